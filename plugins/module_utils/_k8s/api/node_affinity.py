@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..._core.data import Json
+from ..._core.data import Json, dig
 from .selectors import Requirement
 
 Requirements = tuple[Requirement, ...]
@@ -51,6 +51,11 @@ class NodeTerm:
 
 
 Terms = tuple[NodeTerm, ...]  # None at all is "any node".
+
+
+def terms_in(node_selector: Mapping[str, Any] | None) -> Terms:
+    """Read a NodeSelector, as a pod's or a volume's required affinity has it."""
+    return tuple(map(NodeTerm.from_api, dig(node_selector, "nodeSelectorTerms") or ()))
 
 
 def in_order(requirements: Iterable[Requirement]) -> Requirements:

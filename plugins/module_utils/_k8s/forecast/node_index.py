@@ -17,11 +17,12 @@ from operator import and_, or_
 from typing import Any
 
 from ..._core.data import dig
+from ..api.node_affinity import NodeTerm, Terms
 from ..api.selectors import Requirement, Selector
 from ..api.status import condition_of
 from ..api.tolerations import CORDON_TAINT, NO_EXECUTE, NO_SCHEDULE, Taint, Toleration, evicts, is_barred
 from .amounts import Amounts, amounts_of
-from .shapes import LabelMap, NodeTerms, PodShape
+from .shapes import LabelMap, PodShape
 
 NodeSet = int
 
@@ -91,8 +92,8 @@ class NodeIndex:
     def matching(self, selector: Selector) -> NodeSet:
         return reduce(and_, map(self._meeting_requirement, selector.requirements), self.everything)
 
-    def matching_terms(self, terms: NodeTerms | None) -> NodeSet:
-        return self.everything if terms is None else reduce(or_, map(self._matching_term, terms), 0)
+    def matching_terms(self, terms: Terms) -> NodeSet:
+        return reduce(or_, map(self._matching_term, terms)) if terms else self.everything
 
     def selected_by(self, pod: PodShape) -> NodeSet:
         nodes = self.named([pod.node_name]) if pod.node_name else self.everything
@@ -126,13 +127,12 @@ class NodeIndex:
         lowered = replace(entry, key=entry.key.lower(), value=entry.value.lower())
         return [t for t in self._by_taint if lowered.tolerates(Taint(t.key.lower(), t.value.lower(), t.effect))]
 
-    def _matching_term(self, term: Mapping[str, Any]) -> NodeSet:
-        if not (term.get("matchExpressions") or term.get("matchFields")):
+    def _matching_term(self, term: NodeTerm) -> NodeSet:
+        if term.is_blank:
             return 0
-        nodes = self.matching(Selector.from_object(term))
-        # The API allows one field, metadata.name, with In or NotIn.
-        for field in term.get("matchFields") or ():
-            nodes &= self.named(field["values"]) if field["operator"] == "In" else ~self.named(field["values"])
+        nodes = self.matching(Selector(term.on_labels))
+        for on_name in term.on_fields:  # The API allows only In and NotIn.
+            nodes &= self.named(on_name.values) if on_name.operator == "In" else ~self.named(on_name.values)
         return nodes
 
     def _meeting_requirement(self, requirement: Requirement) -> NodeSet:

@@ -10,13 +10,13 @@ from functools import cached_property
 from typing import Any
 
 from ..._core.data import dig
+from ..api.node_affinity import Terms, terms_in
 from ..api.selectors import Requirement, Selector
 from ..api.tolerations import Tolerations, from_api
 from .amounts import ONE, Amounts, Container, amounts_of, containers_of, peak, sum_of
 from .prospect import Obstacle
 
 LabelMap = Mapping[str, str]
-NodeTerms = tuple[Mapping[str, Any], ...]  # A node must match one of them.
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _ANY_ADDRESS = "0.0.0.0"
@@ -60,7 +60,7 @@ class PodShape:
     labels: LabelMap
     tolerations: Tolerations
     node_selector: LabelMap
-    node_terms: NodeTerms | None
+    node_terms: Terms
     containers: tuple[Container, ...]
     pod_requests: Amounts  # Those of the pod as a whole, which replace the containers'.
     pod_limits: Amounts
@@ -92,7 +92,7 @@ class PodShape:
             labels=labels,
             tolerations=from_api(spec.get("tolerations")),
             node_selector=spec.get("nodeSelector") or {},
-            node_terms=node_terms_in(dig(affinity, "nodeAffinity", _REQUIRED)),
+            node_terms=terms_in(dig(affinity, "nodeAffinity", _REQUIRED)),
             containers=containers_of(spec, pod.get("status") or {}),
             pod_requests=amounts_of(dig(spec, "resources", "requests")),
             pod_limits=amounts_of(dig(spec, "resources", "limits")),
@@ -125,11 +125,6 @@ def placed_alike(one: PodShape, other: PodShape) -> bool:
     """Whether the two agree in all that a change of placement can edit."""
     same_selection = (one.node_selector, one.node_terms) == (other.node_selector, other.node_terms)
     return same_selection and set(one.tolerations) == set(other.tolerations)
-
-
-def node_terms_in(node_selector: Mapping[str, Any] | None) -> NodeTerms | None:
-    terms = dig(node_selector, "nodeSelectorTerms")
-    return None if terms is None else tuple(terms)
 
 
 def _host_ports(spec: Mapping[str, Any]) -> Iterator[HostPort]:

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._core.data import dig
+from ..api.node_affinity import Terms, terms_in
 from ..api.selectors import Requirement, Selector
 from .node_index import NodeIndex, NodeSet
-from .shapes import LabelMap, NodeTerms, node_terms_in
+from .shapes import LabelMap
 
 # Each label that ties a volume to a place, with the node label that stands in for it.
 _PLACE_LABELS = {
@@ -25,7 +26,7 @@ _DISKS = ("awsElasticBlockStore", "azureDisk", "cinder", "fc", "gcePersistentDis
 
 @dataclass(frozen=True, slots=True)
 class BoundClaim:
-    node_terms: NodeTerms | None
+    node_terms: Terms
     places: LabelMap
     is_local: bool  # Its data is on one node, so no other will ever do.
     for_one_pod: bool
@@ -35,8 +36,8 @@ class BoundClaim:
     def of(cls, claim: Mapping[str, Any], volume: Mapping[str, Any], unattached_drivers: Collection[str]) -> BoundClaim:
         spec, labels = volume["spec"], volume["metadata"].get("labels") or {}
         is_attached = spec["csi"]["driver"] not in unattached_drivers if "csi" in spec else spec.keys() & _DISKS
-        terms = node_terms_in(dig(spec, "nodeAffinity", "required"))
-        keys = (each["key"] for term in terms or () for each in term.get("matchExpressions") or ())
+        terms = terms_in(dig(spec, "nodeAffinity", "required"))
+        keys = (each.key for term in terms for each in term.on_labels)
         return cls(
             node_terms=terms,
             is_local="local" in spec or any(key.endswith(_NODE_NAME_LABELS) for key in keys),
