@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.sandbox.environment import BIN, LEASE_SECONDS, ROOT, scrubbed
+from tests.sandbox.environment import BIN, DRAIN_OVERRUN_SECONDS, LEASE_SECONDS, ROOT, scrubbed
 from tests.sandbox.playbook import Player
 
 SERVERS = sorted(path.parent.name for path in ROOT.glob("tests/sandbox/*/fixtures.py"))
@@ -17,8 +17,8 @@ settings.register_profile(
 settings.register_profile("thorough", max_examples=5000, derandomize=False, deadline=None)
 settings.load_profile("quick")
 
-# So that the run after a kill need not wait a minute for the marker to expire.
-os.environ[LEASE_SECONDS] = "4"
+# So that no run waits a minute for a dead run's marker to expire, or for a drain to be over for certain.
+os.environ[LEASE_SECONDS] = os.environ[DRAIN_OVERRUN_SECONDS] = "4"
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -21,12 +22,13 @@ from ..._rolling.window import Window
 from ..api.client import ComputeClient
 from ..api.errors import ComputeError
 from ..plan.work import VmWork
-from ..restart.lease import LeaseTiming
 from .backends import GROUP, NEG, POOL, Balancer, Membership, in_words, kind_of
 from .balancer_plan import BALANCERS, BalancerPlanner, BalancerStep, Removal
 from .topology import Topology, read_topology
 
 _READERS = 8
+_OVERRUN_SECONDS = 60  # By how much GCE may outlast a load balancer's draining time.
+_OVERRUN_VARIABLE = "INPLACE_DRAIN_OVERRUN_SECONDS"  # Tests shorten it.
 
 
 class BalancerGuard(Guard[BalancerStep]):
@@ -37,7 +39,7 @@ class BalancerGuard(Guard[BalancerStep]):
     def __init__(self, client: ComputeClient, *, wanted: bool, only_waits: bool) -> None:
         """`only_waits` is for the members of a managed group, which drains them by itself."""
         self._client, self._wanted, self._only_waits = client, wanted, only_waits
-        self._overrun = LeaseTiming.from_environment().drain_overrun
+        self._overrun = timedelta(seconds=float(os.environ.get(_OVERRUN_VARIABLE, _OVERRUN_SECONDS)))
         self.gates_readiness = wanted
 
     @property

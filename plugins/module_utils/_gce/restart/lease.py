@@ -39,11 +39,6 @@ class LeaseTiming:
         return self.lasts / 3
 
     @property
-    def drain_overrun(self) -> timedelta:
-        """By how much GCE may outlast a load balancer's draining time: a minute, as it happens."""
-        return self.lasts
-
-    @property
     def longest_idle(self) -> timedelta:
         """From the stop to the start a run sends one call after another. A longer gap means that it has died."""
         return self.lasts / 4
