@@ -1,6 +1,10 @@
 """A group's update that costs a member its boot disk or another disk halts the task."""
 
 import pytest
+from ansible_collections.inplace.infra.plugins.module_utils._gce.api.client import ComputeClient
+from ansible_collections.inplace.infra.plugins.module_utils._gce.api.sign_in import GoogleSignIn
+from ansible_collections.inplace.infra.plugins.module_utils._gce.api.vm import Vm
+from ansible_collections.inplace.infra.plugins.module_utils._gce.groups.losses import MemberLoss, require_same_boot_disk
 
 from tests.integration.groups.support import RESIZE, add_web, marked, restarted, update
 from tests.sandbox.tasks import notes, statuses, succeeded
@@ -37,6 +41,17 @@ def test_a_member_that_is_recreated_while_it_becomes_ready_halts_the_task(comput
     compute.after_write(recreate_once_it_is_marked_again, APPLY)
     result = update(compute, ready_delay=1, max_failures=5, **RESIZE)
     assert ("Its group has recreated it" in result["msg"], members(result)) == (True, HALTED)
+
+
+def test_a_new_boot_disk_is_a_loss_even_if_the_last_reading_of_the_vm_shows_no_new_start(compute):
+    add_web(compute)
+    client = ComputeClient(GoogleSignIn("accesstoken", compute.endpoint, compute.project, compute.token))
+    read_before_its_start = Vm(compute.instance("a"))
+    require_same_boot_disk(client, read_before_its_start, read_before_its_start)
+    compute.recreate("a")
+    compute.settle()
+    with pytest.raises(MemberLoss, match="Its group has recreated it"):
+        require_same_boot_disk(client, read_before_its_start, read_before_its_start)
 
 
 def test_an_account_that_may_not_read_disks_can_still_update(compute):
