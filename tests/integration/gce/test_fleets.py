@@ -60,6 +60,16 @@ def test_a_vm_that_is_named_already_is_not_suggested_for_a_misspelt_one(compute)
     assert "web2 refused: There is no such VM in the project shop. Check the name and the place." in message
 
 
+@pytest.mark.parametrize("where", [{}, {"zone": ZONES[0]}], ids=["in any zone", "in one zone"])
+def test_a_misspelt_name_gets_a_suggestion_if_the_account_may_list(compute, where):
+    compute.add_instance("web-1", ZONES[0])
+    task = {"machines": ["wbe-1"], "labels": {"env": "prod"}} | where
+    assert "Did you mean web-1?" in preview(compute, **task)["msg"]
+    if where:
+        compute.fail("instances.list", status=403, reason="forbidden", count=None)
+        assert "Check the name and the place." in preview(compute, **task)["msg"]
+
+
 def test_a_zone_that_does_not_answer_is_never_skipped(compute):
     names = web_tier(compute, 3)
     compute.unreachable(ZONES[1])

@@ -171,7 +171,9 @@ def test_a_webhook_that_denies_the_taint_refuses_the_plan(cluster, pool, front):
 
 
 def test_a_selection_that_finds_nothing_is_an_error(pool):
-    with pytest.raises(InplaceError, match="No node matches node_selectors: pool=infar"):
+    with pytest.raises(InplaceError, match=r"No node matches node_selectors: pool=infar\. Did you mean pool=infra"):
         pool.task(node_selectors=["pool=infar"])
+    with pytest.raises(InplaceError, match="They are about labels"):
+        pool.task(node_selectors=["node-7"])
     with pytest.raises(InplaceError, match=r"no Node infra1\. Did you mean infra-"):
         pool.task(node_selectors=None, name=["infra1"])

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache, partial
 from itertools import islice
 
 from ..._core.errors import InplaceError
@@ -25,6 +26,7 @@ from .selection import SelectedVm, VmSelection
 
 _MOST_READ_SINGLY = 16
 _MOST_SUGGESTIONS = 10
+_MOST_NEIGHBOURS = 500  # One page.
 
 
 def find_vms(client: ComputeClient, query: VmQuery, *, left_stopped: bool = True) -> VmSelection:
@@ -54,6 +56,7 @@ def find_named_vms(client: ComputeClient, wanted: Sequence[NamedVm]) -> VmSelect
     found: dict[str, SelectedVm] = {}
     missing: dict[str, Target[None]] = {}
     named = {each.name for each in wanted}  # A misspelt name does not stand for a VM that the task names as well.
+    names_in = cache(partial(_some_names, client))
     for each in (each for each in wanted if each.project in known):
         zones = known[each.project].get(each.name, {})
         matches = [vm for zone, vm in zones.items() if each.zone in {None, zone}]
@@ -62,7 +65,8 @@ def find_named_vms(client: ComputeClient, wanted: Sequence[NamedVm]) -> VmSelect
                 raise InplaceError(f"{each.name} is named twice, with different properties. Name it once.")
         elif each.zone not in silent[each.project]:
             path = f"projects/{each.project}/zones/{each.zone or '-'}/instances/{each.name}"
-            others = known[each.project].keys() - named if len(missing) < _MOST_SUGGESTIONS else set()
+            suggests = not zones and len(missing) < _MOST_SUGGESTIONS
+            others = {*known[each.project], *names_in(each.project, each.zone)} - named if suggests else set()
             missing[path] = refused_target(each.name, path, _why_not(each, sorted(zones), sorted(others)))
     return VmSelection(vms=tuple(found.values()), refused=(*unanswered, *missing.values()))
 
@@ -107,6 +111,14 @@ def _candidates(client: ComputeClient, project: str, wanted: Sequence[NamedVm], 
         with ThreadPoolExecutor(_MOST_READ_SINGLY) as pool:
             return map(Vm, filter(None, list(pool.map(client.find, paths))))
     return list_named_vms(client, project, zones, {each.name for each in wanted}, silent)
+
+
+def _some_names(client: ComputeClient, project: str, zone: str | None) -> list[str]:
+    """VMs that a misspelt name may stand for."""
+    try:
+        return [vm.name for vm in islice(list_vms(client, project, zone, set()), _MOST_NEIGHBOURS)]
+    except ComputeError:  # An account may read the VMs that it names without being allowed to list any.
+        return []
 
 
 def _why_not(wanted: NamedVm, zones: list[str], names: list[str]) -> str:

@@ -72,6 +72,8 @@ class Toleration:
     def name(self) -> str:
         """The entry in kubectl's taint form, with * for any key."""
         sign = {"Equal": "=", "Exists": "", "Gt": ">", "Lt": "<"}.get(self.operator, f" {self.operator} ")
+        if self.given and self.given.isdisjoint({"operator", "value"}):  # A pattern that any value fits.
+            sign = ""
         return f"{self.key or '*'}{sign}{self.value}" + (f":{self.effect}" if self.effect else "")
 
     def __str__(self) -> str:

@@ -61,15 +61,21 @@ def _select_nodes(client: KubernetesClient, options: PoolOptions) -> list[Resour
     found = [Resource(NODE, body) for body in client.list(NODE.url(), labelSelector=options.selector)]
     if options.selector:
         if not found:
+            advice = suggestion(str(options.selector), _node_labels(client))
             raise InplaceError(
-                f"No node matches node_selectors: {options.selector}. They are about labels, as in pool=infra or "
-                "kubernetes.io/hostname=node-1."
+                f"No node matches node_selectors: {options.selector}."
+                + (advice or " They are about labels, as in pool=infra or kubernetes.io/hostname=node-1.")
             )
         return found
     by_name = {node.name: node for node in found}
     if missing := [name for name in options.names if name not in by_name]:
         raise InplaceError(f"The cluster has no Node {listing(missing)}.{suggestion(missing[0], by_name)}")
     return [by_name[name] for name in options.names]
+
+
+def _node_labels(client: KubernetesClient) -> set[str]:
+    labels = (body["metadata"].get("labels") or {} for body in client.list(NODE.url()))
+    return {f"{key}={value}" for each in labels for key, value in each.items()}
 
 
 def _daemon_sets(client: KubernetesClient, options: PoolOptions, taints: Sequence[Taint]) -> list[PlacementWork]:

@@ -45,7 +45,8 @@ def select_workloads(
         if patterns := query.with_tolerations:
             kept = [each for each in kept if _has_one((*each.tolerations, *former_tolerations(each)), patterns)]
             if workloads and not (kept or query.may_be_empty):  # No error, since a second run of a rename finds none.
-                warnings.append(_none(query, "has a toleration that with_tolerations names"))
+                named = listing(map(str, patterns))
+                warnings.append(_none(query, f"has a toleration that with_tolerations names: {named}"))
         selected.append(kept)
     return WorkloadSelection(selected, warnings)
 

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from typing import Any
 
 from ..._core.data import dig
@@ -15,6 +16,7 @@ from ..api.tolerations import Tolerations, from_api
 
 _SHORT_NAMES = {DEPLOYMENT: "deploy", DAEMON_SET: "ds", STATEFUL_SET: "sts", CRON_JOB: "cj", ROLLOUT: "ro"}
 _REVISION_ANNOTATIONS = {DEPLOYMENT: "deployment.kubernetes.io/revision", ROLLOUT: "rollout.argoproj.io/revision"}
+_MISSPELT = 0.8  # How alike a word must be to a kind. DeploymentConfig, a kind of its own, has 0.77.
 _PODS_WOULD_NOT_FOLLOW = {
     ("replicaset", "replicasets", "rs"): (
         "A ReplicaSet does not replace its pods. Edit the Deployment or the Rollout that owns it, which "
@@ -40,13 +42,17 @@ def parse_kind(text: str) -> Kind:
             not dot or group in (own_group, f"{version}.{own_group}")
         ):
             return kind
-    advice = next(
-        (advice for words, advice in _PODS_WOULD_NOT_FOLLOW.items() if word in words),
-        "Use Deployment, DaemonSet, StatefulSet, CronJob or Argo's Rollout. "
+    for words, advice in _PODS_WOULD_NOT_FOLLOW.items():
+        if word in words:
+            raise InplaceError(f"kind {text!r} is not supported. {advice}")
+    known = {kind.name.lower(): kind.name for kind in _SHORT_NAMES}
+    if not dot and (near := get_close_matches(word, known, n=1, cutoff=_MISSPELT)):
+        raise InplaceError(f"kind {text!r} is not supported. Did you mean {known[near[0]]}?")
+    raise InplaceError(
+        f"kind {text!r} is not supported. Use Deployment, DaemonSet, StatefulSet, CronJob or Argo's Rollout. "
         "If a custom resource makes one of those, select that and name the resource in source. "
-        "If it makes its pods in another way, edit its own manifest.",
+        "If it makes its pods in another way, edit its own manifest."
     )
-    raise InplaceError(f"kind {text!r} is not supported. {advice}")
 
 
 @dataclass(frozen=True, slots=True)
