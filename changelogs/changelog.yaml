@@ -265,7 +265,8 @@ releases:
           with a warning.
         - kubearmor_tolerations role - takes a node selector for each component. The
           preview warns of what else the operator will change, which ``allow_other_changes=false``
-          refuses, and of tolerations that it may drop when it restarts.
+          refuses, and of tolerations that it may drop when it restarts, which ``allow_loss_at_restart=false``
+          refuses.
         - smoke_test_gce playbook - takes ``smoke_keep_external_ip`` and ``smoke_load_balancers``.
         - survey filter - add the kinds ``document``, ``maps`` and ``time``, and take
           every boolean that Ansible takes.

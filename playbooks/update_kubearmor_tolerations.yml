@@ -27,6 +27,7 @@
         kubearmor_tolerations_operator_timeout: "{{ _inplace_given.operator_timeout }}"
         kubearmor_tolerations_settle_time: "{{ _inplace_given.settle_time | default(none) }}"
         kubearmor_tolerations_allow_other_changes: "{{ _inplace_given.allow_other_changes }}"
+        kubearmor_tolerations_allow_loss_at_restart: "{{ _inplace_given.allow_loss_at_restart }}"
         kubearmor_tolerations_wait_timeout: "{{ _inplace_given.wait_timeout }}"
 
     - name: Report

@@ -60,6 +60,12 @@ variables:
     version_added: 1.1.0
     label: Allow other changes
     help: Go ahead, with a warning, if the operator will also change arguments, images or the like.
+  allow_loss_at_restart:
+    kind: bool
+    default: true
+    version_added: 1.1.0
+    label: Allow loss at a restart
+    help: Go ahead, with a warning, if the operator may drop the new tolerations when it restarts.
   operator_timeout:
     kind: int
     default: 30

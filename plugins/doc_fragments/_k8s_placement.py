@@ -120,6 +120,13 @@ _SOURCE = r"""
         type: bool
         default: true
         version_added: 1.1.0
+      allow_loss_at_restart:
+        description:
+          - Go ahead, with a warning, if the operator may drop the new tolerations when it restarts. This is known
+            only of KubeArmor's.
+        type: bool
+        default: true
+        version_added: 1.1.0
       path:
         description: Where it keeps the tolerations, as in V(spec.tolerations). Of several paths, each gets the change.
         type: list

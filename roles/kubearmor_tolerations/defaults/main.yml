@@ -10,6 +10,7 @@ kubearmor_tolerations_namespace: kubearmor
 kubearmor_tolerations_operator_timeout: 30
 kubearmor_tolerations_settle_time: null
 kubearmor_tolerations_allow_other_changes: true
+kubearmor_tolerations_allow_loss_at_restart: true
 kubearmor_tolerations_wait: true
 kubearmor_tolerations_wait_timeout: 300
 kubearmor_tolerations_rollback: true

@@ -57,6 +57,11 @@ argument_specs:
         type: bool
         default: true
         version_added: 1.1.0
+      kubearmor_tolerations_allow_loss_at_restart:
+        description: Go ahead, with a warning, if the operator may drop the new tolerations when it restarts.
+        type: bool
+        default: true
+        version_added: 1.1.0
       kubearmor_tolerations_wait:
         description: Wait until the pods have been replaced.
         type: bool

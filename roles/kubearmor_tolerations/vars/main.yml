@@ -6,6 +6,7 @@ _kubearmor_tolerations_source:
   timeout: "{{ kubearmor_tolerations_operator_timeout }}"
   settle_time: "{{ kubearmor_tolerations_settle_time | inplace.infra.survey('int') }}"
   allow_other_changes: "{{ kubearmor_tolerations_allow_other_changes }}"
+  allow_loss_at_restart: "{{ kubearmor_tolerations_allow_loss_at_restart }}"
   optional: true
 
 _kubearmor_tolerations_components:

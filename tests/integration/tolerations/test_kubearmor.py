@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.integration.tolerations.support import A, B, C, has_key, keys, pod_spec
-from tests.sandbox.cluster import deployment
+from tests.sandbox.cluster import daemon_set, deployment
 from tests.sandbox.kubearmor import (
     AGENTS,
     CONFIG,
@@ -149,6 +149,50 @@ def test_a_restart_before_the_nodes_have_answered_is_warned_of_and_mended_by_ano
         assert succeeded(change(task, operator, entry(CONTROLLER, tolerations=[C])))["changed"] == resets
         operator.loop()
         assert keys(cluster, CONTROLLER) == "c"
+
+
+@pytest.mark.parametrize("version", [(1, 7, 4), (1, 7, 1)], ids=str)
+@pytest.mark.parametrize(
+    "install_with",
+    [{}, {"securityfs": False}, {"securityfs": False, "annotate_existing": True}],
+    ids=["securityfs", "plain", "annotateExisting"],
+)
+def test_without_consent_to_a_loss_all_that_is_updated_outlasts_the_worst_restart(cluster, task, version, install_with):
+    with deployed(cluster, {}, version=version, **install_with) as operator:
+        if operator.version != version:
+            pytest.skip("The real operator is of another release.")
+        is_at_risk = version >= RESETS_TOLERATIONS and install_with != {"securityfs": False}
+        strict = [entry(each, {"allow_loss_at_restart": False}, tolerations=[C]) for each in SECTIONS]
+        result = change(task, operator, *strict, skip_refused=True)
+        assert statuses(result)[CONTROLLER] == ("skipped" if is_at_risk else "updated")
+        assert ("set allow_loss_at_restart: true" in str(result["warnings"])) == is_at_risk
+        for passing_time in (operator.loop, lambda: operator.restart(nodes_answer_late=True)):
+            passing_time()
+            assert tolerated(cluster) == ["" if is_at_risk else "c", "c", "cc"]
+
+
+def test_the_playbook_refuses_a_change_that_a_restart_could_take_back_if_told_to(cluster, play):
+    with deployed(cluster, {}) as operator:
+        if operator.version < RESETS_TOLERATIONS:
+            pytest.skip("This release keeps the controller's tolerations.")
+        answers = {"kubearmor_namespace": cluster.namespace, "controller_tolerations": "c", "relay_tolerations": "c"}
+        run = play(PLAYBOOK, env=cluster.env(), extra_vars=answers | {"allow_loss_at_restart": "no"})
+        assert (run.rc, cluster.writes("admin")) == (2, [])
+        assert "To accept that, set allow_loss_at_restart: true" in run.output
+
+
+@pytest.mark.parametrize(("fields", "is_at_risk"), [((), True), (("tolerations",), False)])
+def test_one_section_that_is_read_late_costs_the_agents_only_tolerations_set_directly(
+    cluster, task, fields, is_at_risk
+):
+    cluster.install_crd(definition(fields))
+    cluster.create(deployment("kubearmor-operator", 0))
+    spec = {OF_AGENT: {"image": "example.invalid/a:1"}}
+    cluster.create({"apiVersion": f"{GROUP}/v1", "kind": KIND, "metadata": {"name": CONFIG}, "spec": spec})
+    init = [{"name": "init", "image": "kubearmor/kubearmor-init:stable"}]
+    cluster.create(daemon_set("kubearmor-bpf", labels={"kubearmor-app": "kubearmor"}, initContainers=init))
+    preview = succeeded(task(workloads=[entry(AGENTS, tolerations=[C])], check=True))
+    assert ("whenever it restarts" in notes(preview)) == is_at_risk
 
 
 def test_a_rollback_outlasts_the_loop_too(cluster, task):

@@ -26,13 +26,18 @@ def kubearmor_findings(work: PlacementWork) -> Iterator[Finding]:
         return
     if work.source_writes:
         for text in _other_changes(work, operator):
-            is_allowed = source.query.allow_other_changes
-            yield warning(text) if is_allowed else refusal(f"{text} To accept that, set allow_other_changes: true.")
+            yield _needing_consent(text, "allow_other_changes", is_given=source.query.allow_other_changes)
         yield from map(note, _harmless_changes(work, source, operator))
         yield from _on_node_selector(work, operator)
     yield from map(warning, _on_certificates(work, operator))
     if work.edited.tolerations:
-        yield from map(warning, _threats_to_tolerations(work, operator))
+        yield from map(warning, _threats_during_the_run(work, operator))
+        if _may_be_lost_at_restart(work, source, operator):
+            text = (
+                f"Its operator may drop these tolerations whenever it restarts, whatever {operator.config} says. "
+                "The task must then be run again."
+            )
+            yield _needing_consent(text, "allow_loss_at_restart", is_given=source.query.allow_loss_at_restart)
 
 
 def foreseen_fields(work: PlacementWork) -> set[str]:
@@ -67,6 +72,10 @@ def note_on_chart(work: PlacementWork, owner: Owner) -> str | None:
     if NODE_SELECTOR in written:
         advice.append("Its chart has no value for a node selector, so run the task again after each helm upgrade.")
     return " ".join([f"It is managed by {owner.name}.", *advice]) if advice else None
+
+
+def _needing_consent(danger: str, option: str, *, is_given: bool) -> Finding:
+    return warning(danger) if is_given else refusal(f"{danger} To accept that, set {option}: true.")
 
 
 def _other_changes(work: PlacementWork, operator: KubeArmorOperator) -> Iterator[str]:
@@ -148,25 +157,38 @@ def _on_certificates(work: PlacementWork, operator: KubeArmorOperator) -> Iterat
         )
 
 
-def _threats_to_tolerations(work: PlacementWork, operator: KubeArmorOperator) -> Iterator[str]:
-    rewrites, resets = operator.rewrites(work.workload), operator.resets_tolerations(work.workload)
+def _threats_during_the_run(work: PlacementWork, operator: KubeArmorOperator) -> Iterator[str]:
+    if not operator.resets_tolerations(work.workload):
+        return
     who = "Its operator" if operator.version else "From release 1.7.2, its operator"
-    selector = dict(Place.on(work.edited, NODE_SELECTOR).read(work.edited))
-    if resets and selector and _SECURITYFS not in selector:
+    selector = _selector_afterwards(work)
+    if selector and _SECURITYFS not in selector:
         yield (
             f"{who} keeps resetting the tolerations of a controller that has a node selector, unless some node has "
             f"the label {_SECURITYFS}=yes. If that takes any away, the run fails and puts the change back."
         )
-    if not any(write.place.field == TOLERATIONS for write in work.writes):
-        return
-    if resets and rewrites[0].interrupted_flags and work.source_writes:
+    if _writes_tolerations(work) and work.source_writes and operator.rewrites(work.workload)[0].interrupted_flags:
         yield f"{who} will put its old tolerations back once, and the run then sets them on the workload."
-    is_reset_at_start = resets and (selector or rewrites[0].interrupted_flags)
-    if is_reset_at_start or all(operator.reads_tolerations_late(each.component) for each in rewrites):
-        yield (
-            f"Its operator may drop these tolerations whenever it restarts, whatever {operator.config} says. "
-            "Run the task again after that."
-        )
+
+
+def _may_be_lost_at_restart(work: PlacementWork, source: Source, operator: KubeArmorOperator) -> bool:
+    """Whether the operator, as it starts, may write the workload without the tolerations that the task sets."""
+    if not _writes_tolerations(work):
+        return False
+    rewrites = operator.rewrites(work.workload)
+    if operator.resets_tolerations(work.workload) and (_selector_afterwards(work) or rewrites[0].interrupted_flags):
+        return True
+    writes_early = [operator.reads_tolerations_late(each.component) for each in rewrites]
+    # One section that is read in time saves them. If the definition has no place for them, any write loses them.
+    return all(writes_early) if source.places_of(TOLERATIONS) else any(writes_early)
+
+
+def _writes_tolerations(work: PlacementWork) -> bool:
+    return any(write.place.field == TOLERATIONS for write in work.writes)
+
+
+def _selector_afterwards(work: PlacementWork) -> dict[str, str]:
+    return dict(Place.on(work.edited, NODE_SELECTOR).read(work.edited))
 
 
 def _spelled(flags: Flags) -> str:

@@ -20,6 +20,7 @@ _SOURCE: OptionSpec = {
     "optional": {"type": "bool", "default": False},
     "settle_time": {"type": "int"},
     "allow_other_changes": {"type": "bool", "default": True},
+    "allow_loss_at_restart": {"type": "bool", "default": True},
 }
 PREMISE_OPTIONS: OptionSpec = {"expect": {"type": "dict"}, "keep": {"type": "dict"}, "warning": {"type": "str"}}
 

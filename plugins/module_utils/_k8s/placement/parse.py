@@ -97,6 +97,7 @@ def _parse_source(source: Params) -> SourceQuery:
         optional=source["optional"],
         settle_time=source.get("settle_time"),
         allow_other_changes=source.get("allow_other_changes") is not False,
+        allow_loss_at_restart=source.get("allow_loss_at_restart") is not False,
     )
 
 

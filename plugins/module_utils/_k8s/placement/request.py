@@ -44,6 +44,7 @@ class SourceQuery:
     optional: bool
     settle_time: int | None = None  # None leaves it to what is known of the operator.
     allow_other_changes: bool = True
+    allow_loss_at_restart: bool = True
     rejoins_fallback: bool = False  # For an undo: a list that comes to equal the fallback is emptied, to follow it.
 
 
