@@ -4,9 +4,11 @@ PYTHON ?= python3
 OLDEST_PYTHON ?= python3.11
 NEWEST_PYTHON ?= python3.13
 TESTS ?=
+# One more than there are cores, because an integration test spends a part of its time waiting.
+WORKERS ?= $(shell expr $$(nproc) + 1)
 
 BIN := .venv/bin
-PYTEST := -m pytest --numprocesses auto --dist loadfile
+PYTEST := -m pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
 REQUIREMENTS := $(wildcard requirements*.txt) constraints.txt tools/venv.sh
 
 # ansible-core 2.19 imports DSA, which cryptography warns about on every start.
@@ -32,7 +34,7 @@ quick: .venv/ready ## Run ruff, mypy and the unit tests, for the edit loop
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/python $(PYTEST) --quiet $(or $(TESTS),tests/unit)
+	$(BIN)/python -m pytest --numprocesses auto --dist loadfile --quiet $(or $(TESTS),tests/unit)
 
 test: programs ## Run the unit tests, the integration tests and the molecule scenarios
 	$(BIN)/python $(PYTEST) $(TESTS)
