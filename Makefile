@@ -2,7 +2,7 @@
 
 PYTHON ?= python3
 OLDEST_PYTHON ?= python3.11
-NEWEST_PYTHON ?= python3.13
+NEWEST_PYTHON ?= python3.15
 TESTS ?=
 # One more than there are cores, because an integration test spends a part of its time waiting.
 WORKERS ?= $(shell expr $$(nproc) + 1)

@@ -22,7 +22,7 @@ jobs:
         include:
           - { python: "3.11", targets: lint test demo }
           - { python: "3.11", targets: test-oldest }
-          - { python: "3.13", targets: test-newest }
+          - { python: "3.15", targets: test-newest }
           - { python: "3.12", targets: galaxy-check }
           - { python: "3.12", targets: site }
     steps:
