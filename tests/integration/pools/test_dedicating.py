@@ -177,3 +177,14 @@ def test_a_selection_that_finds_nothing_is_an_error(pool):
         pool.task(node_selectors=["node-7"])
     with pytest.raises(InplaceError, match=r"no Node infra1\. Did you mean infra-"):
         pool.task(node_selectors=None, name=["infra1"])
+
+
+def test_a_misspelt_toleration_selects_no_tenant_and_so_taints_nothing(cluster, pool):
+    cluster.create(deployment("ingress", 0, tolerations=[{"key": "ingress", "operator": "Exists"}]))
+    misspelt = {"namespace": cluster.namespace, "with_tolerations": ["ingres"]}
+    with pytest.raises(InplaceError, match=r"with_tolerations names: ingres\. Did you mean ingress\?"):
+        pool.task(workloads=[misspelt])
+    assert pool.taints() == [[], []]
+    for reason_to_go_on in ({"skip_missing": True}, {"remove_tolerations": ["ingres"]}):
+        preview = succeeded(pool.task(workloads=[misspelt | reason_to_go_on], check=True))
+        assert "No selected workload has a toleration" in str(preview["warnings"])

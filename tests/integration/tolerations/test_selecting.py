@@ -44,7 +44,7 @@ def test_a_key_is_renamed_wherever_it_is_and_a_second_run_finds_nothing(cluster,
     assert (keys(cluster, "web"), keys(cluster, "other"), keys(cluster, "job", "CronJob")) == ("bc", "", "c")
     again = succeeded(task(**everywhere, **RENAME))
     assert (again["changed"], again["targets"]) == (False, [])
-    assert "has a toleration that with_tolerations names: a." in again["warnings"][0]
+    assert again["warnings"] == ["No selected workload has a toleration that with_tolerations names: a."]
 
 
 def test_a_rename_that_was_killed_is_found_again_though_the_old_key_is_gone(cluster, task, front, via_front):

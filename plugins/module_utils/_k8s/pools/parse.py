@@ -22,7 +22,7 @@ from ..placement.entries import parse_labels
 from ..placement.options import PLACEMENT_OPTIONS
 from ..placement.parse import Requests, parse_placement_request
 from ..placement.request import PlacementRequest
-from ..workloads.parse import each_entry, parse_object_name, parse_workload_query
+from ..workloads.parse import WorkloadQuery, each_entry, parse_object_name, parse_workload_query
 from .undo import NodeUndo, parse_undo
 
 # A later stage relies on each rollout, so it is always waited for, and `state` is the task's alone.
@@ -100,12 +100,16 @@ class PoolOptions:
             taints=taints,
             is_absent=is_absent,
             keeping=parse_placement_request(shared) if keeps else None,
-            tenants=tuple(
-                (parse_workload_query(each), parse_placement_request(_pinned(each, pin))) for each in entries
-            ),
+            tenants=tuple(_parse_tenant(each, pin, is_absent=is_absent) for each in entries),
             pin=pin,
             evict=bool(params["evict"]),
         )
+
+
+def _parse_tenant(entry: Params, pin: Mapping[str, str], *, is_absent: bool) -> tuple[WorkloadQuery, PlacementRequest]:
+    """A misspelt with_tolerations must not leave a pool tainted and empty. But a removal matches only once."""
+    query, request = parse_workload_query(entry), parse_placement_request(_pinned(entry, pin))
+    return replace(query, needs_match=not (is_absent or request.edit.tolerations.removals)), request
 
 
 def _require_undo_alone(params: Params) -> None:

@@ -44,9 +44,8 @@ def select_workloads(
         kept = [workload for workload in workloads if _names_of(workload).isdisjoint(query.exclude)]
         if patterns := query.with_tolerations:
             kept = [each for each in kept if _has_one((*each.tolerations, *former_tolerations(each)), patterns)]
-            if workloads and not (kept or query.may_be_empty):  # No error, since a second run of a rename finds none.
-                named = listing(map(str, patterns))
-                warnings.append(_none(query, f"has a toleration that with_tolerations names: {named}"))
+            if workloads and not (kept or query.may_be_empty):
+                warnings.append(_on_unmatched_tolerations(query, workloads))
         selected.append(kept)
     return WorkloadSelection(selected, warnings)
 
@@ -139,6 +138,16 @@ def _require_found(client: KubernetesClient, query: WorkloadQuery, workloads: Se
     advice = _suggest(client, query, missing[0]) if missing else ""
     options = "name, kind" if missing else "label_selectors, kind" if query.selector else "kind"
     raise InplaceError(text + (advice or f" Check {options} and namespace, or set skip_missing: true."))
+
+
+def _on_unmatched_tolerations(query: WorkloadQuery, workloads: Sequence[Workload]) -> str:
+    """The warning, unless the query needs a match. Most do not, since a second run of a rename finds none."""
+    keys, patterns = {entry.key for each in workloads for entry in each.tolerations}, query.with_tolerations
+    text = f"No selected workload has a toleration that with_tolerations names: {listing(map(str, patterns))}."
+    if not query.needs_match or query.skip_missing:
+        return text
+    unknown = next((each.key for each in patterns if each.key not in keys), "")
+    raise InplaceError(text + suggestion(unknown, keys - {""}))
 
 
 def _idle_exclusions(queries: Sequence[WorkloadQuery], found: Sequence[Sequence[Workload]]) -> Iterator[str]:

@@ -38,6 +38,7 @@ class WorkloadQuery:
     names: tuple[str, ...] = ()
     selector: Selector | None = None
     with_tolerations: Tolerations = ()  # Patterns. If there are any, a workload must have an entry that fits one.
+    needs_match: bool = False  # Whether it is an error if with_tolerations leaves no workload.
     exclude: tuple[str, ...] = ()  # Each is a name, or namespace/name.
     skip_missing: bool = False
     may_be_empty: bool = False  # Finding nothing is an answer, as for a task that only reads.
