@@ -65,7 +65,7 @@ variables:
     default: true
     version_added: 1.1.0
     label: Allow loss at a restart
-    help: Go ahead, with a warning, if the operator may drop the new tolerations when it restarts.
+    help: Go ahead, with a warning, if the operator may drop the tolerations when it restarts.
   operator_timeout:
     kind: int
     default: 30

@@ -122,7 +122,7 @@ _SOURCE = r"""
         version_added: 1.1.0
       allow_loss_at_restart:
         description:
-          - Go ahead, with a warning, if the operator may drop the new tolerations when it restarts. This is known
+          - Go ahead, with a warning, if the operator may drop the tolerations when it restarts. This is known
             only of KubeArmor's.
         type: bool
         default: true
@@ -272,7 +272,12 @@ options:
       name: {description: Their names., type: list, elements: str}
       label_selectors: {description: Selectors that they must all match., type: list, elements: str}
       all_workloads: {description: Select every workload of those kinds., type: bool}
-      with_tolerations: {description: Select only those that have one of these., type: list, elements: raw}
+      with_tolerations:
+        description:
+          - Select only those that have one of these.
+          - It is an error if none has, unless the task removes tolerations, as a second run then finds none.
+        type: list
+        elements: raw
       exclude: {description: "Leave these out, each as C(name) or C(namespace/name).", type: list, elements: str}
       skip_missing: {description: Only warn of a selection that finds nothing., type: bool}
       pin: {description: "Whether O(pin) applies. If not, they may run elsewhere too.", type: bool, default: true}

@@ -20,6 +20,7 @@ from ._declarations import (
     VariableError,
     module_options,
     role_variables,
+    source_options,
 )
 from ._input_check import InputCheck
 from ._playbooks import common_options, read_call, report_files
@@ -96,7 +97,7 @@ class Caller:
     def _translate(self, result: dict[str, Any]) -> None:
         """Make the messages in the module's result name the variables that the user can set."""
         variables = {name.removeprefix(f"{self._role}_"): name for name in role_variables(self._role)}
-        options = set(module_options(self._module))
+        options = {*module_options(self._module), *source_options(self._module)}
         if self._playbook:
             declared = {**self._playbook.variables, **self._playbook.common}
             options |= {each.option for each in declared.values() if each.role_variable}  # Options of an entry.

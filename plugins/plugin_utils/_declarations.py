@@ -110,17 +110,25 @@ def playbook_declarations() -> list[Declaration]:
 
 @cache
 def module_options(module: str) -> Mapping[str, str]:
-    """Each option and alias, with the environment variable that stands in for it, or "".
-
-    From the documentation, because importing the module would import its SDKs.
-    """
-    path = str(ROOT / f"plugins/modules/{module}.py")
-    options = get_docstring(path, fragment_loader, collection_name="inplace.infra", plugin_type="module")[0]["options"]
+    """Each option and alias, with the environment variable that stands in for it, or ""."""
     return {
         name: next(iter(re.findall(r"\bE\((\w+)\)", str(option["description"]))), "")
-        for main_name, option in options.items()
+        for main_name, option in _documented_options(module).items()
         for name in (main_name, *option.get("aliases", ()))
     }
+
+
+def source_options(module: str) -> Sequence[str]:
+    """The options within `source`, if the module has that."""
+    return tuple(_documented_options(module).get("source", {}).get("suboptions", ()))
+
+
+@cache
+def _documented_options(module: str) -> Mapping[str, Any]:
+    """From the documentation, because importing the module would import its SDKs."""
+    path = str(ROOT / f"plugins/modules/{module}.py")
+    documentation = get_docstring(path, fragment_loader, collection_name="inplace.infra", plugin_type="module")[0]
+    return dict(documentation["options"])
 
 
 @cache

@@ -36,7 +36,7 @@ argument_specs:
         version_added: 1.1.0
       kubearmor_tolerations_state:
         description:
-          - V(present), V(absent) or V(exact), for every component that is named.
+          - V(present), V(tolerated), V(absent) or V(exact), for every component that is named.
           - V(absent) also removes the keys that a node selector names. V(exact) concerns only tolerations.
         type: str
         default: present
@@ -58,7 +58,7 @@ argument_specs:
         default: true
         version_added: 1.1.0
       kubearmor_tolerations_allow_loss_at_restart:
-        description: Go ahead, with a warning, if the operator may drop the new tolerations when it restarts.
+        description: Go ahead, with a warning, if the operator may drop the tolerations when it restarts.
         type: bool
         default: true
         version_added: 1.1.0

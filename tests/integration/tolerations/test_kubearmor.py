@@ -133,7 +133,7 @@ def test_a_change_outlasts_the_loop_under_annotate_existing(cluster, task, versi
 
         operator.restart()
         assert keys(cluster, CONTROLLER) == ("" if resets else "abc")
-        assert ("may drop these tolerations whenever it restarts" in notes(preview)) == resets
+        assert ("may drop the tolerations whenever it restarts" in notes(preview)) == resets
         succeeded(change(task, operator, entry(CONTROLLER, tolerations=[A, B, C])))
         operator.loop()
         assert keys(cluster, CONTROLLER) == "abc"
@@ -179,6 +179,21 @@ def test_the_playbook_refuses_a_change_that_a_restart_could_take_back_if_told_to
         run = play(PLAYBOOK, env=cluster.env(), extra_vars=answers | {"allow_loss_at_restart": "no"})
         assert (run.rc, cluster.writes("admin")) == (2, [])
         assert "To accept that, set allow_loss_at_restart: true" in run.output
+
+
+def test_the_role_refuses_a_selector_that_puts_tolerations_at_risk_and_names_its_own_variable(cluster, play):
+    with deployed(cluster, {"globalTolerations": [A]}) as operator:
+        if operator.version < RESETS_TOLERATIONS:
+            pytest.skip("This release keeps the controller's tolerations.")
+        variables = {
+            "kubearmor_tolerations_namespace": cluster.namespace,
+            "kubearmor_tolerations_controller_node_selector": POOL,
+            "kubearmor_tolerations_allow_loss_at_restart": False,
+        }
+        role = {"ansible.builtin.include_role": {"name": "inplace.infra.kubearmor_tolerations"}, "vars": variables}
+        run = play([role], env=cluster.env())
+        assert (run.rc, cluster.writes("admin")) == (2, [])
+        assert "To accept that, set kubearmor_tolerations_allow_loss_at_restart: true" in run.output
 
 
 @pytest.mark.parametrize(("fields", "is_at_risk"), [((), True), (("tolerations",), False)])

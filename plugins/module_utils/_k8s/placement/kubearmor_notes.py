@@ -34,8 +34,8 @@ def kubearmor_findings(work: PlacementWork) -> Iterator[Finding]:
         yield from map(warning, _threats_during_the_run(work, operator))
         if _may_be_lost_at_restart(work, source, operator):
             text = (
-                f"Its operator may drop these tolerations whenever it restarts, whatever {operator.config} says. "
-                "The task must then be run again."
+                f"Its operator may drop the tolerations whenever it restarts, whatever {operator.config} says, "
+                "and they are then gone until a task sets them again."
             )
             yield _needing_consent(text, "allow_loss_at_restart", is_given=source.query.allow_loss_at_restart)
 
@@ -172,8 +172,8 @@ def _threats_during_the_run(work: PlacementWork, operator: KubeArmorOperator) ->
 
 
 def _may_be_lost_at_restart(work: PlacementWork, source: Source, operator: KubeArmorOperator) -> bool:
-    """Whether the operator, as it starts, may write the workload without the tolerations that the task sets."""
-    if not _writes_tolerations(work):
+    """Whether the operator, as it starts, may write the workload without the tolerations that the task leaves."""
+    if not work.writes:
         return False
     rewrites = operator.rewrites(work.workload)
     if operator.resets_tolerations(work.workload) and (_selector_afterwards(work) or rewrites[0].interrupted_flags):
