@@ -210,6 +210,26 @@ def test_one_section_that_is_read_late_costs_the_agents_only_tolerations_set_dir
     assert ("whenever it restarts" in notes(preview)) == is_at_risk
 
 
+def test_the_source_is_written_only_once_the_deployment_controller_has_answered_the_marker(cluster, task, front):
+    """Its answer is a write, which would conflict with the operator's. The operator does not try again."""
+    stale_reads = []
+
+    def is_early_read(request):
+        is_read = request.method == "GET" and request.path.partition("?")[0].endswith(f"/deployments/{RELAY}")
+        return is_read and front.landed(RELAY) and not front.landed(CONFIG) and len(stale_reads) < 3
+
+    def not_yet_answered(request):
+        status, body = request.forward()
+        stale_reads.append(request)
+        return status, json.dumps(json.loads(body) | {"status": {"observedGeneration": 0}}).encode()
+
+    with deployed(cluster, {}) as operator:
+        front.when(is_early_read, not_yet_answered)
+        result = succeeded(change(task, operator, entry(RELAY, tolerations=[C]), host=front.host))
+        assert (len(stale_reads), keys(cluster, RELAY)) == (3, "c")
+        assert "set there directly" not in str(result.get("warnings"))
+
+
 def test_a_rollback_outlasts_the_loop_too(cluster, task):
     with deployed(cluster, {"globalTolerations": [A]}, annotate_existing=True) as operator:
         succeeded(change(task, operator, entry(CONTROLLER, tolerations=[B])))

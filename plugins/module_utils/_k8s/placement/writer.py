@@ -73,6 +73,8 @@ class BatchWriter:
                 )
             return replacing(resource, values)
 
+        # The controller's answer to our marker would conflict with the operator's write, which is not always retried.
+        self._wait_until_seen(self._tracked)
         before, after = self._patch(refreshed(self._client, planned.resource), operations, self._tracked)
         written = writes_to(before, replace(planned, resource=before).left_to_write(request))
         self._source_written = joined(self._source_written, written)
@@ -155,9 +157,7 @@ class BatchWriter:
         owned = [tracked for tracked in self._tracked if has_our_fields(tracked.workload)]
         # A second write while the Deployment controller records the start of a rollout makes it lose that record,
         # and the progress deadline then never passes.
-        deployments = [tracked for tracked in owned if tracked.workload.kind == DEPLOYMENT]
-        with suppress(InplaceError):
-            self._watch.poll(lambda each: is_observed(each.workload), deployments, _SEEN_SECONDS, interruptible=False)
+        self._wait_until_seen(owned)
         for tracked in owned:
             tracked.workload = self._disown(tracked.workload)
 
@@ -172,6 +172,12 @@ class BatchWriter:
             else:
                 if RESUMED in tracked.target.recovery:
                     self._ledger.applied(tracked.target, [RESUMED])
+
+    def _wait_until_seen(self, which: Iterable[Tracked]) -> None:
+        """Until the Deployment controller has answered the last write, which it does even for an annotation."""
+        deployments = [tracked for tracked in which if tracked.workload.kind == DEPLOYMENT]
+        with suppress(InplaceError):
+            self._watch.poll(lambda each: is_observed(each.workload), deployments, _SEEN_SECONDS, interruptible=False)
 
     def _disown(self, resource: _R) -> _R:
         try:
