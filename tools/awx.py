@@ -38,10 +38,15 @@ def question(job, variable):
     kind = "multiplechoice" if variable.choices else QUESTION_TYPES.get(variable.kind, "textarea")
     kind = "password" if variable.password else kind
     is_of_the_role = variable.name in job.role_questions
+    description = variable.help.replace("`", "")
+    if is_of_the_role:
+        description += " An answer outranks the inventory."
+    elif variable.default is True:  # People take a question that they skip for a no.
+        description += " True, if not given."
     asked = {
         "variable": variable.name,
         "question_name": variable.label,
-        "question_description": variable.help.replace("`", "") + " An answer outranks the inventory." * is_of_the_role,
+        "question_description": description,
         "type": kind,
         "required": variable.required or [variable.name] == [n for n in job.needs_one_of if job.variables[n].label],
         "default": "",  # The playbook supplies the real one.

@@ -52,6 +52,12 @@ def test_no_team_can_start_a_job_that_writes_or_both_launch_and_approve():
         assert {role for name, role in granted if name not in TEMPLATES} == {on_workflows}
 
 
+def test_a_question_says_so_if_skipping_it_means_yes():
+    asked = {each["variable"]: each["question_description"] for flow in WORKFLOWS for each in questions(flow)}
+    assert asked["allow_loss_at_restart"].endswith("True, if not given.")
+    assert "True, if not given" not in asked["allow_unschedulable"]
+
+
 def test_no_blank_answer_can_hide_a_value_of_the_inventory():
     workflow = imported("workflow_job_templates", "Update inventory machines")
     assert launch_variables(workflow, {}) == {"deadline": ""}
