@@ -315,4 +315,4 @@ releases:
             or a ticket
           name: report
           namespace: null
-    release_date: '2026-12-30'
+    release_date: '2026-12-31'
