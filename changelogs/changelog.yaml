@@ -52,8 +52,9 @@ releases:
           the first, as after Ctrl-C.
         - A module on the controller stops its run when the playbook is cancelled,
           also under ``no_log`` and ``become``.
-        - A number or a boolean for an option that takes a map, such as ``source``,
-          gets a message that names it.
+        - A number, a boolean or a list for an option that takes a map, such as ``source``,
+          gets a message that names it, also in an entry of ``machines``. So does
+          a map for a list, such as ``disks``.
         - AWX - a request that waits for approval no longer holds up the other launches
           of its workflow.
         - AWX - the diff is shown line by line, so that the cut at 1,024 characters

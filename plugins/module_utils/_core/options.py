@@ -67,6 +67,24 @@ def _longest_text(value: Any) -> int:
     return len(value) if isinstance(value, str) else 0
 
 
+def why_misshapen(params: Params, argument_spec: OptionSpec) -> str:
+    """What to write instead, if an option that has suboptions was typed in the wrong shape. Otherwise empty."""
+    for option, spec in argument_spec.items():
+        if "options" not in spec:
+            continue
+        value, keys = params.get(option), ", ".join(spec["options"])
+        if spec["type"] == "dict" and isinstance(value, list):
+            return f"{option} takes a map, not a list. Leave out the dash. It takes these keys: {keys}."
+        if spec["type"] == "list" and isinstance(value, Mapping):
+            return f"{option} takes a list, not a map. Begin each entry with a dash. An entry takes these keys: {keys}."
+        for entry in value if isinstance(value, list) else [value]:
+            if isinstance(entry, int | float):
+                return f"{option} cannot be {entry}. It takes these keys: {keys}."
+            if isinstance(entry, Mapping) and (why := why_misshapen(entry, spec["options"])):
+                return f"In {option}, {why}"
+    return ""
+
+
 def spelling_of(text: str, choices: Iterable[str]) -> str | None:
     """The one of `choices` that `text` means, whatever its letter case and the spaces around it."""
     return next((known for known in choices if known.lower() == text.strip().lower()), None)

@@ -9,7 +9,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule, heuristic_log_sanitize
 
-from .options import OptionSpec, Params
+from .options import OptionSpec, Params, why_misshapen
 from .text import HIDDEN
 
 
@@ -30,6 +30,7 @@ class DiscreetModule(AnsibleModule):  # type: ignore[misc]
     ) -> None:
         """`why_unsupported` may have better words than Ansible for a parameter that the module does not take."""
         self._without_secrets, self._why_unsupported = without_secrets, why_unsupported
+        self._argument_spec = argument_spec
         self._no_log_names = {
             name
             for option, spec in argument_spec.items()
@@ -39,15 +40,11 @@ class DiscreetModule(AnsibleModule):  # type: ignore[misc]
         try:
             super().__init__(argument_spec=argument_spec, supports_check_mode=True)
         except TypeError:
-            self._refuse_numbers_for_maps(argument_spec)
-            raise
-
-    def _refuse_numbers_for_maps(self, argument_spec: OptionSpec) -> None:
-        """Ansible's own check crashes on a number or a boolean for an option that has suboptions."""
-        for option, spec in argument_spec.items():
-            if "options" in spec and isinstance(value := self.params.get(option), int | float):
+            # Ansible's own check crashes on a number or a boolean for an option that has suboptions.
+            if why := why_misshapen(self.params, argument_spec):
                 self.params |= dict.fromkeys(self._no_log_names & self.params.keys(), HIDDEN)
-                self.fail_json(f"{option} cannot be {value}. It takes these keys: {', '.join(spec['options'])}.")
+                self.fail_json(why)
+            raise
 
     def log(self, msg: str, log_args: Mapping[str, Any] | None = None) -> None:
         """Ansible passes `log_args` with the one message that lists the parameters, so that is written afresh."""
@@ -64,5 +61,6 @@ class DiscreetModule(AnsibleModule):  # type: ignore[misc]
     def fail_json(self, msg: str, **result: Any) -> None:
         if msg.startswith("Unsupported parameters"):
             msg = self._why_unsupported(self.params) or msg
+        msg = why_misshapen(self.params, self._argument_spec) or msg
         self.params = self._without_secrets(self.params)
         super().fail_json(msg=msg, **result)

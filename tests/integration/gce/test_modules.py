@@ -169,6 +169,29 @@ def test_no_secret_reaches_the_output_the_result_or_the_system_log(play, compute
     assert (compute.metadata("web-1")["pem"], compute.metadata("web-1")["own"]) == ("line 1\nPEM-SECRET", "OWN-SECRET")
 
 
+def test_an_option_of_the_wrong_shape_is_told_the_right_one_and_shows_no_secret(play, compute):
+    def entry(label, **options):
+        fleet = {"machines": [{"name": "web-1", **options}]}
+        return {"name": label, "inplace.infra.gce_fleet": fleet, "ignore_errors": True}
+
+    tasks = [
+        machine("secret", secret_metadata="{{ secrets }}"),
+        entry("map", disks={"boot": True, "size_gb": 50}),
+        entry("boolean", shielded_instance_config=True),
+        entry("number", disks=[50]),
+        machine("list", scheduling=[{"automatic_restart": True}]),
+    ]
+    run = play(tasks, env=compute.env(), extra_vars={"secrets": {"db-password": "PW-SECRET"}}, verbosity=3)
+    assert run["secret"]["msg"] == (
+        "secret_metadata takes a list, not a map. Begin each entry with a dash. An entry takes these keys: key, value."
+    )
+    assert run["map"]["msg"].startswith("For the machine web-1: disks takes a list, not a map.")
+    assert "web-1: shielded_instance_config cannot be True. It takes these keys: " in run["boolean"]["msg"]
+    assert "disks cannot be 50. It takes these keys: " in run["number"]["msg"]
+    assert run["list"]["msg"].startswith("scheduling takes a map, not a list.")
+    assert ("PW-SECRET" in run.output + json.dumps(run.results), compute.requests) == (False, [])
+
+
 def test_a_registered_snapshot_restores(play, compute):
     compute.add_instance("web-1", labels={"env": "dev"}, metadata={"note": "{{ not a template }}"})
     restore = {"inplace.infra.gce_fleet": {"machines": "{{ saved.machines }}"}}

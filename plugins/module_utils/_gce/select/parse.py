@@ -14,7 +14,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ..._core.data import Json, present
 from ..._core.errors import InplaceError
-from ..._core.options import Params
+from ..._core.options import Params, why_misshapen
 from ..._core.text import suggestion
 from ..api.sign_in import origin_of
 from ..not_offered import why_not_offered
@@ -118,7 +118,7 @@ class _Requests:
 
     def _valid(self, option: str, value: Any) -> Any:
         """Ansible cannot check entries that are names or maps. A fleet repeats its values, so each is checked once."""
-        if reason := why_not_offered({option: value}):
+        if reason := why_not_offered({option: value}) or why_misshapen({option: value}, _MACHINE_OPTIONS):
             raise InplaceError(reason)
         if option not in _MACHINE_OPTIONS:
             raise InplaceError(
