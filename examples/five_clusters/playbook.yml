@@ -6,7 +6,8 @@
 #   ansible-playbook -i inventory.yml playbook.yml --limit staging     # Applies it to one cluster,
 #   ansible-playbook -i inventory.yml playbook.yml                     # and then to the rest.
 #
-# A real run refuses any change that approval.txt does not cover. A failure in one cluster ends the play.
+# A real run refuses any change that approval.txt does not cover. A failure in one cluster ends the play. Each preview
+# writes that file afresh, so after one with --limit it covers only those clusters.
 - name: Let the ingress controller run on the edge nodes, in every cluster
   hosts: clusters
   gather_facts: false
@@ -20,7 +21,10 @@
         namespace: "{{ ingress_namespace }}"
         name: ingress
         tolerations: [dedicated=edge:NoSchedule]
-        expect_plan: "{{ omit if ansible_check_mode else lookup('ansible.builtin.file', approval_file) }}"
+        # Without undef, an empty file would turn the check off.
+        expect_plan: >-
+          {{ omit if ansible_check_mode
+             else lookup('ansible.builtin.file', approval_file) or undef('approval.txt is empty. Run with --check.') }}
       register: change
 
     - name: Save the approval of all clusters

@@ -14,7 +14,7 @@ options:
         changes or any part of them. Separate several approvals with white space.
       - Or give the C(plan_id) that it returned, to allow exactly that plan.
       - If any other change is needed, the task fails before it changes anything.
-      - A run with nothing to change always passes. A blank value turns the check off.
+      - A run with nothing to change always passes. A blank value turns the check off, with a warning.
       - Recovery from an interrupted run goes ahead whatever this says.
     type: str
   skip_refused:

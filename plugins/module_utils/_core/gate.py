@@ -23,11 +23,13 @@ class GateOptions:
     expect_plan: str = ""
     skip_refused: bool = False
     limits: Limits = field(default_factory=Limits)
+    was_left_blank: bool = False  # expect_plan was given, and holds nothing.
 
     @classmethod
     def of(cls, params: Params) -> GateOptions:
-        expected = (params.get("expect_plan") or "").strip()
-        return cls(expected, bool(params.get("skip_refused")), Limits.of(params, datetime.now(UTC)))
+        given = params.get("expect_plan")
+        expected, limits = (given or "").strip(), Limits.of(params, datetime.now(UTC))
+        return cls(expected, bool(params.get("skip_refused")), limits, given is not None and not expected)
 
 
 @dataclass(frozen=True, slots=True)

@@ -87,6 +87,8 @@ def execute(
         plan = replace(plan, targets=tuple(_as_it_went(target, ledger) for target in plan.targets))
         applied = ((target, ledger.entry(target).applied) for target in plan.targets)
         undo = list(filter(None, (executor.undo(target, changes) for target, changes in applied if changes)))
+        if options.was_left_blank and any(t.changes and ledger.entry(t).written for t in plan.targets):
+            ledger.warn("expect_plan is blank, so these changes were not checked against any preview.")
 
     for target in plan.targets:
         entry = ledger.entry(target)

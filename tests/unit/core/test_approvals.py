@@ -27,6 +27,16 @@ def targets_of(plan):
     return [target(name, *changes) for name, changes in plan.items()]
 
 
+@pytest.mark.parametrize("blank", ["", " \n"])
+def test_a_run_that_changes_something_under_a_blank_approval_says_so(blank):
+    result, done = run(target("a", LIVE), expect_plan=blank)
+    assert (done, len(result["warnings"])) == (["apply a"], 1)
+    assert result["warnings"][0].startswith("expect_plan is blank")
+    assert run(target("a", LIVE), expect_plan=blank, check_mode=True)[0]["warnings"] == []
+    assert run(target("a"), expect_plan=blank)[0]["warnings"] == []
+    assert run(target("a", LIVE))[0]["warnings"] == []
+
+
 @given(PLANS, PLANS, st.data())
 def test_a_plan_is_applied_if_and_only_if_it_is_a_part_of_the_approved_one(approved, other, data):
     part = {name: [c for c in changes if data.draw(st.booleans())] for name, changes in approved.items()}
