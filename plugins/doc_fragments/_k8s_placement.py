@@ -275,7 +275,8 @@ options:
       with_tolerations:
         description:
           - Select only those that have one of these.
-          - It is an error if none has, unless the task removes tolerations, as a second run then finds none.
+          - It is an error if none has, while the task has a taint left to add or sets O(evict). If the task removes
+            tolerations it is only a warning, as a second run then finds none.
         type: list
         elements: raw
       exclude: {description: "Leave these out, each as C(name) or C(namespace/name).", type: list, elements: str}

@@ -188,3 +188,7 @@ def test_a_misspelt_toleration_selects_no_tenant_and_so_taints_nothing(cluster, 
     for reason_to_go_on in ({"skip_missing": True}, {"remove_tolerations": ["ingres"]}):
         preview = succeeded(pool.task(workloads=[misspelt | reason_to_go_on], check=True))
         assert "No selected workload has a toleration" in str(preview["warnings"])
+    succeeded(pool.task(workloads=[misspelt | {"skip_missing": True}], evict=False))
+    assert not succeeded(pool.task(workloads=[misspelt], evict=False))["changed"]
+    with pytest.raises(InplaceError, match=r"names: spot\. If that is expected, set skip_missing: true"):
+        pool.task(workloads=[misspelt | {"with_tolerations": ["spot"]}], evict=True)

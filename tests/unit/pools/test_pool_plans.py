@@ -149,11 +149,11 @@ def test_absent_takes_only_what_present_gives(value, removed):
     assert (targets["in"].stage, targets["web"].stage, refusals(targets)) == (0, 1, "")
 
 
-@pytest.mark.parametrize("named", ["a=typo:NoSchedule", "a:NoExecute"])
+@pytest.mark.parametrize("named", ["spot=typo:NoSchedule", "spot:NoExecute", "sopt:NoSchedule"])
 def test_absent_warns_of_a_taint_that_it_only_nearly_names(named):
-    target = plan(two_nodes("a:NoSchedule"), state="absent", taints=named)["in"]
+    target = plan(two_nodes("spot:NoSchedule", "example.com/spot:NoSchedule"), state="absent", taints=named)["in"]
     assert (target.changes, [each.warns for each in target.findings]) == ((), [True])
-    assert "a:NoSchedule stays" in target.notes[0]
+    assert target.notes[0].startswith("spot:NoSchedule stays")
 
 
 def test_an_undo_takes_only_the_taints_of_its_run_from_only_its_nodes():

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 
 from ..._core.findings import Finding, note, refusal, warning
 from ..._core.plan import Change, Disruption, Target
@@ -31,6 +32,8 @@ from .work import DEDICATING, RELEASING, Clearing, NodeWork, PoolReading, PoolSt
 # It names no pod, since they come and go, and an approval has to outlast that.
 EVICTION = Change("other pods", "allowed", "evicted", Disruption.RESTART)
 
+_MISSPELT = 0.75  # How alike two keys must be, as "sopt" and "spot" are.
+
 
 def plan_tainting(reading: PoolReading, options: PoolOptions) -> list[Target[NodeWork]]:
     """`reading` has the picture that the rollouts leave."""
@@ -47,8 +50,12 @@ def untainting(node: Resource, after: NodeTaints, named: Sequence[Taint]) -> Tar
     now = NodeTaints.of(node)
     target = _taint_target(node, now.changes_to(after), RELEASING.index(PoolStage.TAINTS))
     not_found = {taint.key for taint in now.missing(named)}
-    others = (taint for taint in after.lasting.values() if taint.key in not_found)
-    findings = [warning(f"{other} stays, since the task names another value or effect.") for other in others]
+    findings = []
+    for other in after.lasting.values():
+        if other.key in not_found:
+            findings.append(warning(f"{other} stays, since the task names another value or effect."))
+        elif alike := get_close_matches(other.key, not_found, n=1, cutoff=_MISSPELT):
+            findings.append(warning(f"{other} stays, and no taint has the key {alike[0]}. Is that misspelt?"))
     if target.changes:
         findings.append(note(f"If new nodes get these taints too, remove them in {where_taints_last(node)}."))
     # The workloads lose their tolerations next, so no Node may keep its taint.

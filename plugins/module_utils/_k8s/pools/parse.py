@@ -107,7 +107,7 @@ class PoolOptions:
 
 
 def _parse_tenant(entry: Params, pin: Mapping[str, str], *, is_absent: bool) -> tuple[WorkloadQuery, PlacementRequest]:
-    """A misspelt with_tolerations must not leave a pool tainted and empty. But a removal matches only once."""
+    """with_tolerations need not match if the task removes tolerations, since a second run then finds none."""
     query, request = parse_workload_query(entry), parse_placement_request(_pinned(entry, pin))
     return replace(query, needs_match=not (is_absent or request.edit.tolerations.removals)), request
 

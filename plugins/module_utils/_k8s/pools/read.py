@@ -37,7 +37,12 @@ def read_pool(client: KubernetesClient, options: PoolOptions) -> tuple[PoolReadi
     nodes = _select_nodes(client, options)
     move, choose = (moving_out, taints_to_forget) if options.is_absent else (moving_in, taints_to_tolerate)
     taints = choose(options.taints, list(map(NodeTaints.of, nodes)))
-    requests = tuple((query, move(request, taints)) for query, request in options.tenants)
+    # A misspelt with_tolerations must not leave a pool tainted and empty. Once the pool is done, it does no harm.
+    may_keep_out = options.evict or any(NodeTaints.of(node).missing(options.taints) for node in nodes)
+    requests = tuple(
+        (replace(query, needs_match=query.needs_match and may_keep_out), move(request, taints))
+        for query, request in options.tenants
+    )
     tenants, warnings = read_works(client, requests, options.concurrency)
     if options.is_absent:
         return PoolReading(nodes=nodes, tenants=tenants, picture=read_picture_for(client, tenants)), warnings

@@ -147,7 +147,7 @@ def _on_unmatched_tolerations(query: WorkloadQuery, workloads: Sequence[Workload
     if not query.needs_match or query.skip_missing:
         return text
     unknown = next((each.key for each in patterns if each.key not in keys), "")
-    raise InplaceError(text + suggestion(unknown, keys - {""}))
+    raise InplaceError(text + (suggestion(unknown, keys - {""}) or " If that is expected, set skip_missing: true."))
 
 
 def _idle_exclusions(queries: Sequence[WorkloadQuery], found: Sequence[Sequence[Workload]]) -> Iterator[str]:
