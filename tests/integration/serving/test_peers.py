@@ -94,12 +94,15 @@ def test_peers_never_restart_together_and_others_fill_the_window(compute, pair):
 def test_an_unready_peer_that_the_task_restarts_goes_first(compute, pair):
     guests = compute.serve_http()
     compute.set_serving("replica", False)
-    result = succeeded(resize(compute, pair, **PEERS, ready_port=guests.port))
-    assert (stops(compute), result["warnings"]) == (["replica", "primary"], [])
+    [warning] = plan(compute, pair, **PEERS, ready_port=guests.port)["warnings"]
+    assert warning.startswith("primary: These peers are not ready, so they restart before it does: replica (")
+    succeeded(resize(compute, pair, **PEERS, ready_port=guests.port))
+    assert stops(compute) == ["replica", "primary"]
 
 
 def test_a_vm_without_the_label_is_warned_of(compute, pair):
-    assert "It has no label clustre" in plan(compute, pair, peer_label="clustre")["warnings"][-1]
+    warning = plan(compute, pair, peer_label="clustre")["warnings"][-1]
+    assert warning.endswith("It has no label clustre, so peer_label does not guard it. Did you mean cluster?")
 
 
 def test_an_approval_covers_the_options_that_keep_a_restart_safe(compute, pair):

@@ -13,7 +13,7 @@ from ..._core.errors import InplaceError
 from ..._core.findings import Finding, note, refusal, warning
 from ..._core.options import Params
 from ..._core.plan import Target
-from ..._core.text import listing
+from ..._core.text import listing, suggestion
 from ..._core.waiting import wait_for
 from ..._rolling.consult import will_be_restored, will_restart
 from ..._rolling.guards import Guard, GuardPlan, RestartContext
@@ -114,7 +114,8 @@ class PeerGuard(Guard[PeerStep]):
         self, vm: Vm, its_set: Sequence[Vm], selected: Mapping[str, Target[VmWork[Any]]], troubles: Mapping[str, str]
     ) -> GuardPlan[PeerStep]:
         if (value := vm.labels.get(self._label)) is None:
-            return GuardPlan(findings=(warning(f"It has no label {self._label}, so peer_label does not guard it."),))
+            unguarded = f"It has no label {self._label}, so peer_label does not guard it."
+            return GuardPlan(findings=(warning(unguarded + suggestion(self._label, vm.labels)),))
         peers = [each for each in its_set if each.id != vm.id]
         about = f"It restarts only while these are in service: {listing(sorted(each.name for each in peers))}."
         findings = [note(about if peers else f"No other VM has {self._label}={value}, so it has no peer.")]
@@ -126,7 +127,9 @@ class PeerGuard(Guard[PeerStep]):
 def _doubts(
     peers: Iterable[Vm], selected: Mapping[str, Target[VmWork[Any]]], troubles: Mapping[str, str], *, is_ready: bool
 ) -> Iterator[Finding]:
-    down, unready = [], []
+    down: list[str] = []
+    unready: list[str] = []
+    going_first: list[str] = []
     for vm in peers:
         target = selected.get(vm.path)
         if target and target.work.wanted_stopped:
@@ -135,12 +138,15 @@ def _doubts(
             continue
         elif vm.power != RUNNING:
             down.append(f"{vm.name} ({vm.power or vm.raw['status']})")
-        elif troubles.get(vm.address) and not (is_ready and target and will_restart(target)):  # That one goes first.
-            unready.append(f"{vm.name} ({troubles[vm.address]})")
+        elif troubles.get(vm.address):
+            goes_first = is_ready and target and will_restart(target)
+            (going_first if goes_first else unready).append(f"{vm.name} ({troubles[vm.address]})")
     if down:
         yield refusal(_objection(down))
     if unready:
         yield warning(f"It will not be stopped unless these peers are ready by then: {listing(unready)}.")
+    if going_first:
+        yield warning(f"These peers are not ready, so they restart before it does: {listing(going_first)}.")
 
 
 def _objection(absent: Iterable[str]) -> str:
