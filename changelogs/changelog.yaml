@@ -97,13 +97,15 @@ releases:
           and OIDC tokens are read again when the server rejects them.
         - Kubernetes sign-in - with several files in ``KUBECONFIG``, the first ``current-context``
           is used, as in kubectl.
-        - Messages from a playbook or a role name its variables instead of the module's
-          options, and give each cause once.
+        - Messages and warnings from a playbook or a role name its variables instead
+          of the module's options, and give each cause once.
         - Playbooks and roles refuse a value that Ansible cut at a space in ``-e key=value``,
           and show how to quote it.
         - Playbooks refuse a module option that they would ignore, and playbooks and
           roles refuse a misspelt variable. ``inplace_ignore_variables`` lists the
           names that are meant for something else.
+        - Roles warn of a variable that is given to them without their name before
+          it, such as ``drain`` for ``gce_update_drain``.
         - aks_network - a garbled answer is asked for again, and an update that never
           arrived does not count as a change.
         - aks_network - an update no longer sends a pool's ``nodeImageVersion`` back.
@@ -180,6 +182,7 @@ releases:
       minor_changes:
         - A ``concurrency`` over 1000, and an option that holds a text of over 1,000,000
           characters, are refused at once.
+        - A module warns if it has made changes under a blank ``expect_plan``.
         - A drain keeps cluster-autoscaler and Karpenter from removing its Node, and
           notes that the static CPU manager does not survive a resize.
         - AWX - the import has a team of operators and one of approvers, and ``(drift

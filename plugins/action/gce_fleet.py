@@ -27,7 +27,7 @@ class ActionModule(NormalAction):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Any:
         scope = Scope(self._task, self._templar, task_vars or {})
         caller = _find_caller(scope)
-        run_module = partial(self._run_module, task_vars=task_vars)
+        run_module = partial(self._run_module, task_vars=task_vars, for_a_caller=caller is not None)
         outcome = caller.call(self._task.args, run_module) if caller else run_module(self._task.args)
         result = caller.result(outcome) if caller else outcome
         if caller and not caller.is_finished:
@@ -46,14 +46,16 @@ class ActionModule(NormalAction):  # type: ignore[misc]
     def _is_private(self) -> bool:
         return bool(self._task.no_log or self._play_context.no_log)
 
-    def _run_module(self, options: dict[str, Any], task_vars: dict[str, Any] | None) -> Any:
+    def _run_module(
+        self, options: dict[str, Any], task_vars: dict[str, Any] | None, for_a_caller: bool, shows_progress: bool = True
+    ) -> Any:
         written = self._task.args, self._task.environment
         with ExitStack() as stack:
-            environment = {}
+            environment = {"INPLACE_CALLER_WARNS": "true"} if for_a_caller else {}
             if self._can_watch_controller():
                 # This process is a worker, forked by ansible-playbook.
                 environment["INPLACE_CONTROLLER_PID"] = str(os.getppid())
-            if self._can_show_progress():
+            if shows_progress and self._can_show_progress():
                 environment["INPLACE_PROGRESS_FILE"] = stack.enter_context(progress_file())
             self._task.args, self._task.environment = options, [*(self._task.environment or []), environment]
             try:

@@ -8,8 +8,8 @@ variable: `_inplace_playbook` on the play, `_inplace_role` on the task. The modu
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Protocol
 
 from ..module_utils._core.approval import is_approval
 from ..module_utils._core.run import empty_result
@@ -26,10 +26,14 @@ from ._input_check import InputCheck
 from ._playbooks import common_options, read_call, report_files
 from ._record import ARTIFACT, packed_record
 from ._renaming import rename_in_result
+from ._report.results import warnings_of
 from ._scope import Scope
 
 GATE = ("expect_plan", "deadline", "max_targets")  # A role leaves these blank when they are not wanted.
-RunModule = Callable[[dict[str, Any]], dict[str, Any]]
+
+
+class RunModule(Protocol):
+    def __call__(self, options: dict[str, Any], *, shows_progress: bool = True) -> dict[str, Any]: ...
 
 
 class Caller:
@@ -58,8 +62,9 @@ class Caller:
             if call.module != self._module:
                 return {"skipped": True, "msg": f"The targets are for {call.module}."}
             result = self._run(self._with_common_options(call.options), run_module)
+            result["warnings"] = list(dict.fromkeys(warnings_of(result)))
             self._translate(result)
-            result["warnings"] = [*call.warnings, *result.get("warnings", ())]
+            result["warnings"] = [*call.warnings, *result["warnings"]]
         except VariableError as error:
             result = {"failed": True, "msg": str(error)}
         except NothingToDo as why:

@@ -60,12 +60,13 @@ class InputCheck:
         given = self._scope.given if self._playbook else set()
         outputs = (f"{self._role}_result", f"{self._role}_target", f"{self._role}_private_")
         ignored = IGNORE.read(self._scope.value(IGNORE.name))
-        for name in sorted((given | self._with_role_prefix) - {*self._known, *self._mentioned, *ignored, IGNORE.name}):
+        meant_for_us = given | self._with_role_prefix | (self._scope.given_to_role if self._role else set())
+        for name in sorted(meant_for_us - {*self._known, *self._mentioned, *ignored, IGNORE.name}):
             if name.startswith((*NOT_THE_USERS, *outputs)) or self._scope.raw.get(name) in (None, ""):
                 continue
             finding = (
                 self._ignored_option(name, name in given)
-                or lacks_prefix(name, self._scope.raw[name], self._known.keys() - given)
+                or lacks_prefix(name, self._scope.raw[name], self._known.keys() - given, f"{self._role}_")
                 or near_miss(name, self._known, f"{self._role}_", given)
             )
             if finding:

@@ -42,7 +42,10 @@ def _is_option(before: str, after: str) -> bool:
 
 
 def rename_in_result(result: dict[str, Any], variables: Mapping[str, str]) -> None:
-    """Rewrite the message, and each target's reason and notes. Names and values stay as they are."""
+    """Rewrite the message, the warnings, and each target's reason and notes. Names and values stay as they are."""
+    for holder in (result, result.get("run", {})):
+        if holder.get("warnings"):
+            holder["warnings"] = [renamed(text, variables) for text in holder["warnings"]]
     if "msg" in result and (message := renamed(str(result["msg"]), variables)) != result["msg"]:
         result["msg"] = message
         result.pop("exception", None)  # From ansible-core 2.19 this holds the message too, and is what gets printed.

@@ -57,6 +57,12 @@ class Scope:
         return {str(name) for name in (*self.extra_variables, *self.task.get_play().vars)}
 
     @property
+    def given_to_role(self) -> set[str]:
+        """The names that stand beside the name of this task's role, or in the `vars` there."""
+        role = self.task._role
+        return {str(name) for name in (*role.vars, *role.get_role_params())} if role else set()
+
+    @property
     def is_in_awx(self) -> bool:
         return "awx_job_id" in self.raw
 

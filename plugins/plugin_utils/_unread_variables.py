@@ -28,16 +28,18 @@ def near_miss(name: str, known: Iterable[str], prefix: str = "", given: Collecti
     if likeness < ALIKE:
         return None
     longer = typed != meant and meant in typed  # As in "zones" or "old_machine_type".
-    certain = likeness >= MISSPELT and not longer and meant not in given
+    is_plural_of_ours = typed == f"{meant}s" and meant.startswith("inplace_")  # No user has a name with that prefix.
+    certain = likeness >= MISSPELT and (is_plural_of_ours or not longer) and meant not in given
     return _did_you_mean(name, meant, certain)
 
 
-def lacks_prefix(name: str, value: Any, known: Collection[str]) -> Finding | None:
+def lacks_prefix(name: str, value: Any, known: Collection[str], role_prefix: str = "") -> Finding | None:
     """As `approval` for `inplace_approval`. Such a word may be the user's own, so only a sure case is refused."""
-    if not (meant := next((each for prefix in PREFIXES if (each := f"{prefix}{name}") in known), None)):
+    prefixed = (f"{prefix}{name}" for prefix in (*PREFIXES, role_prefix) if prefix)
+    if not (meant := next((each for each in prefixed if each in known), None)):
         return None
     is_of_a_preview = is_approval(str(value)) or (name == "plan_id" and bool(PLAN_ID.fullmatch(str(value))))
-    certain = is_of_a_preview or not meant.startswith("inplace_")
+    certain = is_of_a_preview or meant.startswith("undo_")
     return _did_you_mean(name, meant, certain)
 
 
@@ -50,7 +52,8 @@ def _likeness(one: str, other: str, prefix: str) -> float:
         one, other = one.removeprefix(prefix), other.removeprefix(prefix)
     ratio = SequenceMatcher(None, one, other).ratio()
     letters_swapped = ratio >= 0.75 and sorted(one) == sorted(other)
-    return max(ratio, MISSPELT) if letters_swapped else ratio
+    words_swapped = sorted(one.split("_")) == sorted(other.split("_"))  # As in "ssh_keys_remove".
+    return max(ratio, MISSPELT if letters_swapped else ALIKE if words_swapped else 0)
 
 
 def mentioned(names: Iterable[str], raw: Mapping[str, Any]) -> set[str]:

@@ -19,6 +19,7 @@ from .run import Job, execute
 from .text import readable
 
 PROGRESS_FILE = "INPLACE_PROGRESS_FILE"
+CALLER_WARNS = "INPLACE_CALLER_WARNS"  # A playbook or a role shows the warnings, with the names of its variables.
 
 
 def run_job(module: Any, make_job: Callable[[Params], Job[Any]]) -> None:
@@ -40,6 +41,8 @@ def answer(module: Any, run: Callable[[Params], Result], *, on_error: Result | N
         result = {"changed": False, "failed": True, "msg": readable(str(error)), **(on_error or {})}
     if result.get("warnings") and "run" in result:  # For reports: ansible-core 2.22 shows no action plugin a warning.
         result["run"] |= {"warnings": list(dict.fromkeys(map(readable, result["warnings"])))}
+        if os.environ.get(CALLER_WARNS):
+            del result["warnings"]
     for warning in dict.fromkeys(result.pop("warnings", ())):
         module.warn(readable(warning))
     # Outside the `except`, or Ansible would attach a traceback.

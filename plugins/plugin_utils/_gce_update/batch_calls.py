@@ -148,9 +148,8 @@ class BatchCaller(InventoryCaller):
         ids = self._roll.ids
         change = {"metadata": {TASKS_KEY: text}} if text else {"remove_metadata": [TASKS_KEY]}
         sign_in = {option: value for option, value in self._written.items() if option in SIGN_IN_OPTIONS}
-        outcome = self._run_module(
-            sign_in | change | {"machines": [ids[host] for host in hosts], "max_failures": len(hosts)}
-        )
+        options = sign_in | change | {"machines": [ids[host] for host in hosts], "max_failures": len(hosts)}
+        outcome = self._run_module(options, shows_progress=False)  # Its "updated" would be taken for the restart's.
         by_id = {target["id"]: target for target in outcome.get("targets", ())}
         return {
             host: by_id.get(ids[host], {}).get("reason") or outcome["msg"]

@@ -132,6 +132,7 @@ def host_failures(result: Mapping[str, Any], outcomes: Mapping[str, Mapping[str,
         lost = [host for host, outcome in outcomes.items() if "id" not in outcome]
         return dict.fromkeys(lost, "The module's result has no target for this host.")
     failed = [host for host, outcome in outcomes.items() if outcome["status"] not in SUCCEEDED]
+    failed.sort(key=lambda host: outcomes[host]["status"] == "skipped")  # Those only waited for their turn.
     # One host gives the module's whole message, which may name a cause that is no host's own.
     first, *others = failed or list(outcomes)[:1] or [""]
     messages = {first: str(result["msg"])}

@@ -56,7 +56,7 @@ def note_own_tasks(result: Json, targets: Mapping[str, Json], tasks: Mapping[str
             files = (f"{Path(path).name} {when}" for when, path in vars(own).items() if path)
             target["notes"].append(f"On the host, the role runs {' and '.join(files)} the restart.")
         if target.get("unfinished_tasks"):
-            remedy = "A real run begins with them." if own.after else f"Give {AFTER.name} to have them run."
+            remedy = "They run before any other restart." if own.after else f"Give {AFTER.name} to have them run."
             warnings.append(f"An earlier run did not finish the after-restart tasks of {host}. {remedy}")
     if any(tasks.values()) and "diff" in result:
         result["diff"] = {"prepared": render(result["targets"], result["totals"])}

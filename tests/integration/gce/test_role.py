@@ -85,6 +85,34 @@ def test_the_role_checks_its_variables_without_a_task_for_each_host(play, comput
     assert (run.rc != 0, compute.requests) == (True, [])
 
 
+@pytest.mark.parametrize("way", ["vars", "beside", "import_role", "include_role"])
+def test_a_variable_without_the_roles_name_is_warned_of_and_warnings_name_variables(play, compute, way):
+    compute.add_instance("vm")
+    given = {
+        "gce_update_properties": {"machine_type": "{{ size }}"},
+        "gce_update_allow_restart": True,
+        "gce_update_peer_label": "cluster",
+        "size": "e2-small",
+        "before_restart": "fail_over.yml",
+        "ready_port": 5432,
+        "patroni_port": 8008,
+    }
+    role = "inplace.infra.gce_update"
+    use = {
+        "vars": {"roles": [{"role": role, "vars": given}]},
+        "beside": {"roles": [{"role": role, **given}]},
+    }.get(way, {"tasks": [{way: {"name": role}, "vars": given}]})
+    book = [{"hosts": "all", "gather_facts": False, "vars": {"drain": "of another role"}, **use}]
+
+    run = play(book, env=compute.env(), inventory={"all": {"hosts": {"vm": {}}}}, check=True).succeeded()
+
+    said = " ".join(run.output.split())
+    assert "before_restart. Did you mean gce_update_before_restart?" in said
+    assert "does not take ready_port. Give gce_update_ready_port." in said
+    assert said.count("so gce_update_peer_label does not guard it") == 1
+    assert [name for name in (" peer_label", "patroni_port", " size", "drain") if name in said] == []
+
+
 def test_ansible_validates_the_variables_too_on_request(play, compute):
     hosts = inventory(compute, gce_update_properties={"labels": {"env": "prod"}})
     task = {"ansible.builtin.import_role": {"name": "inplace.infra.gce_update", "tasks_from": "validated"}}

@@ -79,6 +79,7 @@ def test_they_run_in_batches_for_the_hosts_that_restart_under_one_approval(roll,
         ["after a updated", "after c updated"],
     ]
     assert log[6:] == ["before b", "stop b", "after b updated"]
+    assert run.output.count("] b: updated") == 1  # Recording that its tasks are owed is no update.
     assert (most_down_at_once(compute, pair), most_down_at_once(compute, "ac")) == (1, 2)
     assert [compute.metadata(name) for name in hosts] == [{}] * 5
     result = json.loads(record.read_text())["result"]

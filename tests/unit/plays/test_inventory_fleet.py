@@ -103,6 +103,12 @@ def test_a_host_without_a_target_fails_even_if_the_fleet_did_not():
     assert list(host_failures(result, host_outcomes(result, {"one": {"name": "one"}, "two": {}}))) == ["two"]
 
 
+def test_the_host_that_failed_gives_the_message_and_not_one_that_waited():
+    targets = target("a", "skipped", reason="Not begun."), target("b", "failed", reason="No.")
+    found = failures(*targets, failed=True, msg="b failed: No.")
+    assert found == {"a": "skipped: Not begun.", "b": "b failed: No."}
+
+
 def test_each_cause_is_given_once():
     reasons = {"a": "Too big.", "b": "Too big.", "c": "Too old.", "d": "Too old."}
     targets = [target(name, "refused", reason=reason) for name, reason in reasons.items()]

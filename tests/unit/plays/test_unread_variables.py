@@ -17,6 +17,9 @@ KNOWN = [*collection.playbook_variables("update_machines"), *role_variables("gce
         ("inplace_planid", "inplace_plan_id", True),
         ("gce_update_expect_plna", "gce_update_expect_plan", True),
         ("gce_updat_drain", "gce_update_drain", True),
+        ("inplace_approvals", "inplace_approval", True),
+        ("inplace_approval_old", "inplace_approval", False),
+        ("ssh_keys_remove", "remove_ssh_keys", False),
         ("zones", "zone", False),
         ("old_machine_type", "machine_type", False),
         ("project_id", "project", False),
@@ -46,10 +49,11 @@ def test_someone_who_also_gave_the_right_name_is_only_warned():
         ("approval", "CHG-1042", False),
         ("plan_id", "gold", False),
         ("report", "run.json", False),
+        ("before_restart", "fail_over.yml", False),
     ],
 )
 def test_a_name_without_its_prefix_is_refused_only_if_it_is_surely_ours(name, value, refuses):
-    finding = lacks_prefix(name, value, [*KNOWN, "undo_only"])
+    finding = lacks_prefix(name, value, [*KNOWN, "undo_only"], "gce_update_")
     assert (finding.text.endswith(f"_{name}?"), finding.refuses) == (True, refuses)
 
 
