@@ -122,8 +122,10 @@ def open_example(name):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shell", action="store_true", help="keep the sandbox up until a shell exits")
-    parser.add_argument("--example", choices=scenes.EXAMPLES, help="open that shell in a copy of this example")
+    parser.add_argument("--example", help="open that shell in a copy of this example")
     options = parser.parse_args()
+    if options.example and options.example not in scenes.EXAMPLES:
+        parser.error(f"Only these examples have a shell (see examples/README.md): {', '.join(scenes.EXAMPLES)}.")
     if options.example:
         open_example(options.example)
         return

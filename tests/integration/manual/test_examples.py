@@ -67,7 +67,7 @@ def test_security_baseline(stage, compute, tmp_path):
     assert (app["deletionProtection"], app["networkInterfaces"][0].get("accessConfigs", [])) == (True, [])
     assert compute.metadata("app-1") == {"serial-port-enable": "false"}
     assert (stops(compute), compute.instance("bastion")) == ([], bastion)
-    run(**nightly).succeeded()
+    assert "is a YAML boolean" not in run(**nightly).succeeded().output
 
 
 def test_kops_resize(stage, compute, cluster, tmp_path):
@@ -108,14 +108,19 @@ def test_rename_taint_key(stage, cluster):
         run(**variables).succeeded()
         assert keys() == (wanted,) * 3
     assert (tolerated(cluster, "web"), set(nodes_of(cluster, "batch"))) == ([], {"spot-1"})
+    assert not any(result["changed"] for result in run(remove_old=True).succeeded().results)
 
 
-def test_five_clusters(stage, cluster):
+def test_five_clusters(stage, cluster, tmp_path):
     run = stage(scenes.five_clusters)
     names = ["staging", "prod-asia", "prod-eu", "prod-us-east", "prod-us-west"]
 
     def changed():
         return [name for name in names if tolerated(cluster, "ingress", namespace=name) == ["dedicated"]]
+
+    (tmp_path / "approval.txt").write_text(" \n")
+    assert ("approval.txt is empty" in run("-i", "inventory.yml").output, changed()) == (True, [])
+    (tmp_path / "approval.txt").unlink()
 
     run("-i", "inventory.yml", check=True).succeeded()
     replaced = cluster.get("Deployment", "ingress", "prod-us-west")
