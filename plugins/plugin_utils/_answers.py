@@ -52,6 +52,8 @@ def split(text: str, separators: str = ",\n") -> list[str]:
 
 
 def as_text(answer: Any) -> str:
+    if isinstance(answer, list):
+        raise ValueError("one value is expected, not a list; if the brackets are part of it, put it in quotes")
     if isinstance(answer, bool) or not isinstance(answer, str | int):
         raise ValueError("text is expected; put it in quotes")
     return str(answer)

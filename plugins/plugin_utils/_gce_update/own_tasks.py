@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ansible.errors import AnsibleParserError
+
 from ...module_utils._core.data import Json
 from ...module_utils._core.diff import render
 from .._declarations import Variable, VariableError
@@ -41,10 +43,24 @@ def _found(variable: Variable, name: str, scope: Scope) -> str:
     folders = [*roles, Path(scope.raw["playbook_dir"]), Path.cwd()]
     for path in (folder / Path(name).expanduser() for folder in folders):
         if path.is_file():
+            _require_tasks(variable, path, scope)
             return str(path)
     raise VariableError(
         f"{variable.name} is {name}, and there is no such file beside the playbook. Nothing was changed."
     )
+
+
+def _require_tasks(variable: Variable, path: Path, scope: Scope) -> None:
+    """Ansible would load the after-restart tasks only once the VM has restarted."""
+    try:
+        tasks = scope.task.get_loader().load_from_file(str(path)) or []
+    except AnsibleParserError as error:
+        raise VariableError(f"{variable.name} is {path}, which cannot be read. Nothing was changed. {error}") from None
+    if not (isinstance(tasks, list) and all(isinstance(task, Mapping) and "hosts" not in task for task in tasks)):
+        raise VariableError(
+            f"{variable.name} is {path}, which must hold a list of tasks, with no play around them. "
+            "Nothing was changed."
+        )
 
 
 def note_own_tasks(result: Json, targets: Mapping[str, Json], tasks: Mapping[str, OwnTasks]) -> list[str]:

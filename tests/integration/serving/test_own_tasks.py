@@ -137,3 +137,13 @@ def test_a_missing_file_stops_everything_before_any_request(roll, compute):
         True,
         [],
     )
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [("- hosts: all\n  tasks: []\n", "must hold a list of tasks"), ("- name: a: b\n", "which cannot be read")],
+)
+def test_so_does_a_file_that_holds_no_tasks_in_a_preview_too(roll, compute, tmp_path, content, cause):
+    (tmp_path / "after.yml").write_text(content)
+    run = roll({"a": {}}, check=True)
+    assert (cause in run.result["msg"], compute.requests) == (True, [])

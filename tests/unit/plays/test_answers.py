@@ -75,6 +75,7 @@ def test_separators_alone_are_no_answer_rather_than_an_order_to_purge(kind):
         ("int", True, "whole number"),
         ("text", False, "put it in quotes"),
         ("text", 1.10, "put it in quotes"),
+        ("text", ["tasks/before.yml"], "one value is expected, not a list"),
         ("list", "web-1 web-2", "'web-1 web-2' could be one name or several"),
         ("list", "web-1;web-2", "one name or several"),
         ("list", "[a, b", "YAML or JSON"),
