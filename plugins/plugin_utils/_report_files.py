@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -60,6 +61,12 @@ class ReportFiles:
             text = record_text(self.playbook.name, module, result)
         path.write_text(text, encoding="utf-8", newline="")
         Display().display(f"Wrote {path}")
+
+
+def earlier_records(path: Path) -> list[str]:
+    """The names under which the records that had this path before are kept, the latest first."""
+    kept = path.parent.glob(f"{glob.escape(path.stem)}.*T*Z{glob.escape(path.suffix)}")
+    return sorted((each.name for each in kept), reverse=True)
 
 
 def _keep_earlier_record(path: Path) -> None:

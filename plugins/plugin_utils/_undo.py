@@ -11,6 +11,7 @@ from typing import Any
 from ..module_utils._core.text import listing, printable, suggestion
 from ._declarations import ModuleCall, NothingToDo, VariableError
 from ._record import Record
+from ._report_files import earlier_records
 
 # The option of each module that takes the result `undo`.
 LISTS = {
@@ -24,15 +25,19 @@ MOST_LINES = 10
 
 def undo_call(values: Mapping[str, Any]) -> ModuleCall:
     source, record = _given_record(values)
+    earlier = earlier_records(Path(source)) if "undo_record" in values else []
+    hint = f" Earlier runs are kept beside it, as {listing(earlier)}." if earlier else ""
     if record.is_preview:
-        raise VariableError(f"{source} is the record of a preview, which changed nothing. Give that of a real run.")
+        raise VariableError(
+            f"{source} is the record of a preview, which changed nothing. Give that of a real run.{hint}"
+        )
     if record.applied and record.module not in LISTS:
         raise VariableError(_how_by_hand(record))
     entries = record.undo
     if "undo_only" in values:
         entries = _only(entries, [str(name) for name in values["undo_only"]])
     if not entries:
-        raise NothingToDo(f"The run that {source} records changed nothing that could be taken back.")
+        raise NothingToDo(f"The run that {source} records changed nothing that could be taken back.{hint}")
     # The playbooks that write such a record allow it too, so their undo does not need more consent than they did.
     consent = {"allow_downtime": values.get("allow_downtime", True)} if record.module == "k8s_placement" else {}
     return ModuleCall(record.module, {LISTS[record.module]: entries, **consent})

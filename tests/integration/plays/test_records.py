@@ -79,6 +79,16 @@ def test_the_record_of_a_failed_run_is_undone_and_is_not_overwritten(play, compu
     assert [path.read_text() for path in tmp_path.glob("run.*.json")] == [written]
 
 
+def test_the_undo_of_a_repeated_run_names_the_record_of_the_first(play, compute, tmp_path):
+    compute.add_instance("web-1")
+    change = {"machines": "web-1", "labels": "env=prod"} | reporting([tmp_path / "run.json"])
+    for _ in range(2):
+        play(UPDATE, env=compute.env(), extra_vars=change).succeeded()
+    [first] = tmp_path.glob("run.*.json")
+    run = play(UNDO, env=compute.env(), extra_vars={"undo_record": str(tmp_path / "run.json")}).succeeded()
+    assert f"Earlier runs are kept beside it, as {first.name}." in " ".join(run.output.split())
+
+
 def test_tolerations_are_undone_and_a_newer_one_stays(play, cluster, tmp_path):
     def keys():
         return [each["key"] for each in cluster.get("Deployment", "web")["spec"]["template"]["spec"]["tolerations"]]
