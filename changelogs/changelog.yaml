@@ -105,7 +105,8 @@ releases:
           roles refuse a misspelt variable. ``inplace_ignore_variables`` lists the
           names that are meant for something else.
         - Roles warn of a variable that is given to them without their name before
-          it, such as ``drain`` for ``gce_update_drain``.
+          it, such as ``drain`` for ``gce_update_drain``, and of one that only the
+          playbooks read, such as ``inplace_plan_id``.
         - aks_network - a garbled answer is asked for again, and an update that never
           arrived does not count as a change.
         - aks_network - an update no longer sends a pool's ``nodeImageVersion`` back.
@@ -182,7 +183,7 @@ releases:
       minor_changes:
         - A ``concurrency`` over 1000, and an option that holds a text of over 1,000,000
           characters, are refused at once.
-        - A module warns if it has made changes under a blank ``expect_plan``.
+        - A module or a role warns of a real run under a blank ``expect_plan``.
         - A drain keeps cluster-autoscaler and Karpenter from removing its Node, and
           notes that the static CPU manager does not survive a resize.
         - AWX - the import has a team of operators and one of approvers, and ``(drift

@@ -24,7 +24,8 @@
         # Without undef, an empty file would turn the check off.
         expect_plan: >-
           {{ omit if ansible_check_mode
-             else lookup('ansible.builtin.file', approval_file) or undef('approval.txt is empty. Run with --check.') }}
+             else lookup('ansible.builtin.file', approval_file, errors='ignore')
+             or undef('approval.txt is empty or missing. Run with --check first.') }}
       register: change
 
     - name: Save the approval of all clusters

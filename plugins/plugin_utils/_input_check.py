@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from ansible.utils.display import Display
 
+from ..module_utils._core.approval import is_approval
 from ..module_utils._core.findings import Finding
 from ..module_utils._gce.not_offered import NOT_OFFERED, why_not_offered
 from ._cut_values import cut_values
@@ -48,7 +49,7 @@ class InputCheck:
         """Warn, or raise VariableError. Without `names`, look only for values that were cut."""
         findings = list(cut_values(self._scope.extra_arguments, _undeclared(self._mentioned) | self._known))
         if names and not any(finding.refuses for finding in findings):
-            findings += self._unread()
+            findings += [*self._unread(), *self._blank_approval()]
         for finding in findings:
             if not finding.refuses:
                 Display().warning(finding.text)
@@ -60,18 +61,41 @@ class InputCheck:
         given = self._scope.given if self._playbook else set()
         outputs = (f"{self._role}_result", f"{self._role}_target", f"{self._role}_private_")
         ignored = IGNORE.read(self._scope.value(IGNORE.name))
-        meant_for_us = given | self._with_role_prefix | (self._scope.given_to_role if self._role else set())
-        for name in sorted(meant_for_us - {*self._known, *self._mentioned, *ignored, IGNORE.name}):
-            if name.startswith((*NOT_THE_USERS, *outputs)) or self._scope.raw.get(name) in (None, ""):
+        for_the_role = self._with_role_prefix | self._scope.given_to_role if self._role else set()
+        for_a_playbook = {name for name in self._scope.given if name.startswith("inplace_")}
+        for name in sorted({*given, *for_the_role, *for_a_playbook} - {*self._known, *self._mentioned, *ignored}):
+            if name.startswith((*NOT_THE_USERS, *outputs, IGNORE.name)) or self._scope.raw.get(name) in (None, ""):
                 continue
             finding = (
-                self._ignored_option(name, name in given)
+                (None if self._playbook else self._lost_on_the_role(name, is_given_to_it=name in for_the_role))
+                or self._ignored_option(name, name in given)
                 or lacks_prefix(name, self._scope.raw[name], self._known.keys() - given, f"{self._role}_")
                 or near_miss(name, self._known, f"{self._role}_", given)
             )
             if finding:
                 way_past = f" If {name} is meant for something else, list it in {IGNORE.name}."
                 yield Finding(finding.text + way_past, finding.refuses)
+
+    def _lost_on_the_role(self, name: str, *, is_given_to_it: bool) -> Finding | None:
+        """What only our playbooks read. AWX hands an earlier job's approval to each later one, so that only warns."""
+        unchecked = (
+            f"The role {self._role} does not read {name}. To be held to it, give it as {self._role}_expect_plan."
+        )
+        if is_approval(str(self._scope.raw[name])):
+            return Finding(unchecked, refuses=is_given_to_it)
+        if name == "inplace_plan_id":
+            return Finding(unchecked)
+        if name.startswith("inplace_"):
+            return Finding(f"The role {self._role} does not read {name}. Names that begin so are for the playbooks.")
+        return None
+
+    def _blank_approval(self) -> Iterator[Finding]:
+        """Likely a shell variable that was not set. Blank is also the default, so only one that was given counts."""
+        name = f"{self._role}_expect_plan"
+        if self._playbook or self._scope.task.check_mode or name not in self._scope.given | self._scope.given_to_role:
+            return
+        if isinstance(value := self._scope.value(name), str) and not value.strip():
+            yield Finding(f"{name} is blank, so this run is not checked against any preview.")
 
     def _ignored_option(self, name: str, is_given: bool) -> Finding | None:
         option = self._option_meant_by(name)

@@ -113,6 +113,29 @@ def test_a_variable_without_the_roles_name_is_warned_of_and_warnings_name_variab
     assert [name for name in (" peer_label", "patroni_port", " size", "drain") if name in said] == []
 
 
+def test_no_approval_is_lost_on_the_role_in_silence(play, compute):
+    compute.add_instance("vm")
+
+    def said(extra_vars, **beside):
+        role = {"role": "inplace.infra.gce_update", "gce_update_properties": {"tags": ["a"]}, **beside}
+        book = [{"hosts": "all", "gather_facts": False, "roles": [role]}]
+        run = play(book, env=compute.env(), inventory={"all": {"hosts": {"vm": {}}}}, extra_vars=extra_vars)
+        return " ".join(run.output.split())
+
+    refused = said({"gce_update_approval": "approval-1.x"}, approval="approval-1.x")
+    for name in ("gce_update_approval", "approval"):
+        assert f"does not read {name}. To be held to it, give it as gce_update_expect_plan." in refused
+    assert compute.requests == []
+
+    warned = said({"inplace_approval": "approval-1.x", "inplace_report": "run.json", "gce_update_expect_plan": ""})
+    for warning in ("not read inplace_approval.", "not read inplace_report.", "gce_update_expect_plan is blank"):
+        assert warned.count(warning) == 1
+    assert compute.instance("vm")["tags"]["items"] == ["a"]
+
+    passed_on = said({"inplace_approval": "approval-1.x"}, gce_update_expect_plan="{{ inplace_approval }}")
+    assert ("does not read" in passed_on, "is blank" in passed_on) == (False, False)
+
+
 def test_ansible_validates_the_variables_too_on_request(play, compute):
     hosts = inventory(compute, gce_update_properties={"labels": {"env": "prod"}})
     task = {"ansible.builtin.import_role": {"name": "inplace.infra.gce_update", "tasks_from": "validated"}}

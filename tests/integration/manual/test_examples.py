@@ -118,8 +118,10 @@ def test_five_clusters(stage, cluster, tmp_path):
     def changed():
         return [name for name in names if tolerated(cluster, "ingress", namespace=name) == ["dedicated"]]
 
+    missing = run("-i", "inventory.yml")
     (tmp_path / "approval.txt").write_text(" \n")
-    assert ("approval.txt is empty" in run("-i", "inventory.yml").output, changed()) == (True, [])
+    for refused in (missing, run("-i", "inventory.yml")):
+        assert ("approval.txt is empty or missing" in refused.result["msg"], changed()) == (True, [])
     (tmp_path / "approval.txt").unlink()
 
     run("-i", "inventory.yml", check=True).succeeded()

@@ -38,7 +38,7 @@ def test_a_page_shows_the_real_output_of_its_plays(page, stage, tmp_path):
 def test_the_play_of_the_approvals_page_refuses_a_blank_approval(stage, compute, tmp_path):
     run = stage(scenes.web_tier)
     (tmp_path / "playbook.yml").write_text(plays_in("docs/approvals.md")[0])
-    assert ("The approval is blank" in run(approval="").output, compute.requests) == (True, [])
+    assert ("The approval is blank" in run(approval="").result["msg"], compute.requests) == (True, [])
 
 
 def test_no_page_with_a_play_is_left_out():
