@@ -16,6 +16,7 @@ Params = Mapping[str, Any]  # A task's parameters, as Ansible has validated them
 OptionSpec = dict[str, Any]  # An argument spec, or a part of one.
 MOST_THREADS = 1000
 _LONGEST_TEXT = 1_000_000
+_NOT_A_MAP = {bool: "a boolean", int: "a number", float: "a number", list: "a list of lists"}
 
 
 def plan_options(wait_timeout: int) -> OptionSpec:
@@ -78,8 +79,9 @@ def why_misshapen(params: Params, argument_spec: OptionSpec) -> str:
         if spec["type"] == "list" and isinstance(value, Mapping):
             return f"{option} takes a list, not a map. Begin each entry with a dash. An entry takes these keys: {keys}."
         for entry in value if isinstance(value, list) else [value]:
-            if isinstance(entry, int | float):
-                return f"{option} cannot be {entry}. It takes these keys: {keys}."
+            # The message names the kind and not the value, which may be a secret.
+            if kind := next((words for shape, words in _NOT_A_MAP.items() if isinstance(entry, shape)), ""):
+                return f"{option} cannot be {kind}. It takes these keys: {keys}."
             if isinstance(entry, Mapping) and (why := why_misshapen(entry, spec["options"])):
                 return f"In {option}, {why}"
     return ""

@@ -30,7 +30,7 @@ class DiscreetModule(AnsibleModule):  # type: ignore[misc]
     ) -> None:
         """`why_unsupported` may have better words than Ansible for a parameter that the module does not take."""
         self._without_secrets, self._why_unsupported = without_secrets, why_unsupported
-        self._argument_spec = argument_spec
+        self._argument_spec, self._why_misshapen = argument_spec, ""
         self._no_log_names = {
             name
             for option, spec in argument_spec.items()
@@ -41,10 +41,15 @@ class DiscreetModule(AnsibleModule):  # type: ignore[misc]
             super().__init__(argument_spec=argument_spec, supports_check_mode=True)
         except TypeError:
             # Ansible's own check crashes on a number or a boolean for an option that has suboptions.
-            if why := why_misshapen(self.params, argument_spec):
+            if self._why_misshapen:
                 self.params |= dict.fromkeys(self._no_log_names & self.params.keys(), HIDDEN)
-                self.fail_json(why)
+                self.fail_json(self._why_misshapen)
             raise
+
+    def _load_params(self) -> None:
+        """Look before Ansible's check, which drops a misshapen entry and quotes it, even if it is a secret."""
+        super()._load_params()
+        self._why_misshapen = why_misshapen(self.params, self._argument_spec)
 
     def log(self, msg: str, log_args: Mapping[str, Any] | None = None) -> None:
         """Ansible passes `log_args` with the one message that lists the parameters, so that is written afresh."""
@@ -61,6 +66,5 @@ class DiscreetModule(AnsibleModule):  # type: ignore[misc]
     def fail_json(self, msg: str, **result: Any) -> None:
         if msg.startswith("Unsupported parameters"):
             msg = self._why_unsupported(self.params) or msg
-        msg = why_misshapen(self.params, self._argument_spec) or msg
         self.params = self._without_secrets(self.params)
-        super().fail_json(msg=msg, **result)
+        super().fail_json(msg=self._why_misshapen or msg, **result)

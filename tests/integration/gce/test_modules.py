@@ -178,16 +178,20 @@ def test_an_option_of_the_wrong_shape_is_told_the_right_one_and_shows_no_secret(
         machine("secret", secret_metadata="{{ secrets }}"),
         entry("map", disks={"boot": True, "size_gb": 50}),
         entry("boolean", shielded_instance_config=True),
-        entry("number", disks=[50]),
+        entry("number", secret_metadata="{{ pins }}"),
+        machine("numbers", secret_metadata="{{ pins }}"),
         machine("list", scheduling=[{"automatic_restart": True}]),
     ]
-    run = play(tasks, env=compute.env(), extra_vars={"secrets": {"db-password": "PW-SECRET"}}, verbosity=3)
+    variables = {"secrets": {"db-password": "PW-SECRET"}, "pins": [73915482604]}
+    run = play(tasks, env=compute.env(), extra_vars=variables, verbosity=3)
+    assert "73915482604" not in run.output + json.dumps(run.results)
     assert run["secret"]["msg"] == (
         "secret_metadata takes a list, not a map. Begin each entry with a dash. An entry takes these keys: key, value."
     )
     assert run["map"]["msg"].startswith("For the machine web-1: disks takes a list, not a map.")
-    assert "web-1: shielded_instance_config cannot be True. It takes these keys: " in run["boolean"]["msg"]
-    assert "disks cannot be 50. It takes these keys: " in run["number"]["msg"]
+    assert "web-1: shielded_instance_config cannot be a boolean. It takes these keys: " in run["boolean"]["msg"]
+    for label in ("number", "numbers"):
+        assert "secret_metadata cannot be a number. It takes these keys: key, value." in run[label]["msg"]
     assert run["list"]["msg"].startswith("scheduling takes a map, not a list.")
     assert ("PW-SECRET" in run.output + json.dumps(run.results), compute.requests) == (False, [])
 

@@ -120,5 +120,5 @@ def test_an_approval_covers_the_options_that_keep_a_restart_safe(compute, pair):
 def test_a_bare_port_for_ready_http_is_named_and_shows_no_secret(play, compute):
     task = {"inplace.infra.gce_fleet": {"machines": ["a"], "ready_http": 8080, "access_token": compute.token}}
     run = play([task], env=compute.env())
-    assert "ready_http cannot be 8080. It takes these keys: port, path," in run.result["msg"]
+    assert "ready_http cannot be a number. It takes these keys: port, path," in run.result["msg"]
     assert (compute.token in str(run.result), compute.requests) == (False, [])
