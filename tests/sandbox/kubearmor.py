@@ -85,6 +85,8 @@ def install(cluster, config=(), extra=()):
     for (kind, name), section in COMPONENTS.items():
         build, app = (deployment, name) if kind == "Deployment" else (daemon_set, "kubearmor")
         cluster.create(build(name, labels={"kubearmor-app": app}, tolerations=[*wanted(spec, section), *extra]))
+    for kind, name in COMPONENTS:  # A task warns of a pod that it finds still starting.
+        cluster.wait_started(kind, name)
 
 
 class StandIn:

@@ -25,6 +25,7 @@ Objects, as plain JSON. `namespace` defaults to `.namespace`. A failure raises A
     request(method, path, body=None, **query)
     wait_for(condition, timeout=60)       polls a function until it returns something true, and returns that
     pods(app)    wait_ready(app, count)   the pods labelled app=APP; waits until just `count` exist, all Ready
+    wait_started(kind, name)              waits until each pod of a new workload has started or has found no node
     create_namespace(name)                does nothing if it exists
     install_crd(manifest)                 its kind then works in all of the above
 

@@ -200,6 +200,17 @@ class ControlPlane(Api):
         wait_for(settled, what=f"{count} ready pods of {app}")
         return self.pods(app, namespace)
 
+    def wait_started(self, kind, name):
+        def has_outcome(pod):
+            return pod["status"]["phase"] != "Pending" or "Unschedulable" in str(pod["status"])
+
+        def started():
+            workload, pods = self.get(kind, name), self.pods(name)
+            wanted = workload["spec"].get("replicas", workload["status"].get("desiredNumberScheduled"))
+            return "observedGeneration" in workload["status"] and len(pods) == wanted and all(map(has_outcome, pods))
+
+        wait_for(started, what=f"the pods of {name} to start")
+
     def install_crd(self, manifest):
         name, spec = manifest["metadata"]["name"], manifest["spec"]
         self.create(manifest)
