@@ -246,7 +246,7 @@ def test_a_pod_that_is_not_ready_casts_doubt_on_its_successors():
     world = World(node("a"))
     workload = world.run(web(1), "a")
     world.objects[-1]["status"] = {}
-    said(world.forecast(workload), "may_stall", "web-0")
+    said(world.forecast(workload), "may_stall", "not ready now (web-0)", "If they are only starting, wait")
 
 
 def test_undoing_a_stalled_rollout_is_not_called_a_deadlock():

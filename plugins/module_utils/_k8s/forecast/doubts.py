@@ -55,11 +55,13 @@ def rivals_for(room: Room) -> Iterator[Snag]:
                 yield Snag(Prospect.MAY_STALL, why, "Make room for both.")
 
 
-def sickness(picture: Picture, workload: Workload) -> Iterator[Snag]:
+def unready_pods(picture: Picture, workload: Workload) -> Iterator[Snag]:
+    """They may only be starting, so the warning does not say that they have failed."""
     pods = picture.pods.owned_by(PodOwner.of_workload(workload))
-    if sick := [pod.name for pod in pods if pod.node and not (pod.is_ready or picture.nodes.is_dead(pod.node))]:
-        why = f"its new pods may not become ready, just as {listing(sick, _MOST_PODS)} did not"
-        yield Snag(Prospect.MAY_STALL, why, "Find out first why that is.")
+    if unready := [pod.name for pod in pods if pod.node and not (pod.is_ready or picture.nodes.is_dead(pod.node))]:
+        names = listing(unready, _MOST_PODS)
+        why = f"it has pods that are not ready now ({names}), and its new pods may not become ready either"
+        yield Snag(Prospect.MAY_STALL, why, "If they are only starting, wait for them. If not, find out why first.")
 
 
 def spared_pods(rollout: ReplicaRollout, owner: PodOwner) -> Iterator[Snag]:

@@ -43,8 +43,8 @@ from .doubts import (
     may_go_back,
     risks_of_replicas,
     rivals_for,
-    sickness,
     spared_pods,
+    unready_pods,
     with_hopes,
 )
 from .eligibility import unknown_placement
@@ -118,7 +118,7 @@ def _snags(picture: Picture, workload: Workload, template: PodTemplate, pod: Pod
         daemons = DaemonRollout(picture, workload, pod, eligible_nodes(picture, workload, template))
         yield from filter(None, [daemons.snag()])
         yield from rivals_for(daemons.room)
-        yield from sickness(picture, workload)
+        yield from unready_pods(picture, workload)
         yield from blind_spots(picture, pod, pod.claims)
         return
     yield from filter(None, [held_up_by_outage(picture, workload)])
@@ -126,7 +126,7 @@ def _snags(picture: Picture, workload: Workload, template: PodTemplate, pod: Pod
     yield from filter(None, [rollout.snag()])
     yield from risks_of_replicas(rollout)
     yield from spared_pods(rollout, PodOwner.of_workload(workload))
-    yield from sickness(picture, workload)
+    yield from unready_pods(picture, workload)
     own_claims = (name for each in rollout.replacement.new for name in each.claims)
     yield from blind_spots(picture, pod, [*pod.claims, *own_claims])
     yield from later_trouble(rollout)
