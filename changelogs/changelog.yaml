@@ -320,4 +320,4 @@ releases:
             or a ticket
           name: report
           namespace: null
-    release_date: '2026-12-31'
+    release_date: '2027-01-01'
