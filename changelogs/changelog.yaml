@@ -121,6 +121,9 @@ releases:
           only for what that can change.
         - gce_instance_group - a property is refused on a group that a GCPMachinePool
           owns, and on a template with fields that only the beta API shows.
+        - gce_instance_group, kops_instance_group - if the answer to a member's update
+          is lost, look whether the update has begun before sending it again. A member
+          could be restarted twice.
         - gce_update role - ``gce_update_result.changed`` is true when a VM was written
           to and then failed.
         - 'k8s_tolerations - ``state=absent`` with ``{key: "", operator: Exists}``

@@ -135,6 +135,59 @@ def test_a_lost_or_garbled_answer_does_not_restart_twice(compute, method, fault)
     assert (machines(compute), restarted(compute), marked(compute), injected.hits) == ({"a": NEW}, ["a"], [], 1)
 
 
+def updates_sent(compute):
+    return sum(request.method.endswith(".applyUpdatesToInstances") for request in compute.writes)
+
+
+def resize(compute):
+    return RESIZE
+
+
+def boot_script(compute):
+    return {"metadata": {"startup-script": "echo new"}}
+
+
+def boot_script_for_all_instances(compute):
+    """The member keeps its template, so once its restart is over only the VM shows that there was one."""
+    config = {"allInstancesConfig": {"properties": boot_script(compute)}}
+    compute.other.call("instanceGroupManagers.patch", "web", config)
+    return {}
+
+
+@pytest.mark.parametrize("task", [resize, boot_script, boot_script_for_all_instances])
+@pytest.mark.parametrize("slow", [{"default": 0}, {"start": 1}, {"applyUpdatesToInstances": 1}], ids=str)
+def test_an_update_whose_answer_is_lost_is_not_sent_again(compute, task, slow):
+    add_web(compute, members="a")
+    options = {"allow_restart": True, "allow_boot_script_change": True} | task(compute)
+    compute.durations |= slow
+    compute.drop(APPLY, applied=True)
+    succeeded(update(compute, **options))
+    assert (updates_sent(compute), restarted(compute), marked(compute)) == (1, ["a"], [])
+
+
+def test_an_update_that_never_arrived_is_sent_again(compute):
+    add_web(compute, members="a")
+    lost = compute.drop(APPLY)
+    succeeded(update(compute, **RESIZE))
+    assert (machines(compute), restarted(compute), lost.hits) == ({"a": NEW}, ["a"], 1)
+
+
+def test_a_rollback_whose_answer_is_lost_is_not_sent_again(compute):
+    add_web(compute, members="a")
+    compute.stock_out("e2-standard-4")
+    lost = compute.drop(APPLY, applied=True, nth=2)
+    assert statuses(update(compute, **RESIZE)) == {"web": "rolled_back", "a": "rolled_back"}
+    assert (machines(compute), updates_sent(compute), lost.hits) == ({"a": OLD}, 2, 1)
+
+
+def test_a_member_is_not_called_untouched_if_a_read_is_refused_after_a_lost_answer(compute):
+    add_web(compute, members="a")
+    compute.drop(APPLY, applied=True)
+    compute.before_write(lambda request: compute.fail("*.listManagedInstances", status=403, reason="forbidden"), APPLY)
+    assert statuses(update(compute, **RESIZE)) == {"web": "rolled_back", "a": "rolled_back"}
+    assert (machines(compute), template_of(compute), marked(compute)) == ({"a": OLD}, "web-v1", [])
+
+
 @pytest.mark.parametrize(
     "patch",
     [

@@ -26,6 +26,8 @@ class SdkCall:
     send: Callable[[ComputeSdk], Operation]
     by_name_of: Vm | None = None  # For a call that goes by a name. Before each try, this VM must still exist.
     disk: str = ""  # The path of the disk to read back, if the VM does not show the change.
+    # For a call that takes no request id, whose repeat GCE would carry out too: whether a try has had its effect.
+    got_through: Callable[[], bool] | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,15 +10,14 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from functools import partial
 from http import HTTPStatus
 from typing import Any, TypeVar
 from urllib.parse import quote
 
 from ..._core.data import Json
-from ..._core.errors import InplaceError, MissingLibrary
+from ..._core.errors import InplaceError, MissingLibrary, WaitTimeout
 from ..._core.waiting import wait_for
-from .calls import Call, RawCall
+from .calls import Call, RawCall, SdkCall
 from .clock import ServerClock
 from .credentials import google_credentials, is_passing_sign_in_failure, sign_in_failure
 from .errors import ComputeError, GarbledAnswer, OperationFailed, from_response, is_transient, says_too_soon
@@ -42,6 +41,7 @@ _LONGEST_WAIT = 130  # GCE holds a `wait` for up to two minutes.
 _RETRY_SECONDS = 120  # Rate quotas refill on the minute.
 _LONGEST_RETRY_PAUSE = 8  # Well under the time for which a run may leave a stopped VM idle; see LeaseTiming.
 _FIRST_CONTACT_SECONDS = 5  # An endpoint that has never answered is more likely wrong than busy.
+_EFFECT_SECONDS = 5  # How long a call whose answer was lost is given to show that it arrived.
 _MOST_CONFLICTS = 10
 
 
@@ -102,9 +102,11 @@ class ComputeClient:
                 yield from found.get(kind, [])
 
     def write(self, call: Call, timeout: float, request_id: str = "") -> None:
-        """Send a call, wait for its operation, and look inside. A repeat has the same id, so GCE ignores it."""
+        """Send a call, wait for its operation, and look inside."""
         doing = f"call {call.method} on {call.subject}"
-        operation = self._through_outage(doing, partial(self._send, call, request_id or str(uuid.uuid4())))
+        operation = self._deliver(call, request_id or str(uuid.uuid4()), timeout, doing)
+        if operation is None:
+            return
         deadline = time.monotonic() + timeout
         finished = wait_for(
             lambda: self._finished(operation, deadline, doing),
@@ -115,6 +117,22 @@ class ComputeClient:
         if "error" in finished:
             _check_not_too_soon(call, str(finished["error"]))
             raise OperationFailed(call.method, finished)
+
+    def _deliver(self, call: Call, request_id: str, timeout: float, doing: str) -> Json | None:
+        """The call's operation, or None if its answer was lost and its effect has been seen instead.
+
+        A repeat has the same id, so GCE ignores it. A call that takes no id is repeated only if it has had no effect.
+        """
+        is_repeat = False
+
+        def attempt() -> Json | None:
+            nonlocal is_repeat
+            if is_repeat and _got_through(call, timeout, doing):
+                return None
+            is_repeat = True
+            return self._send(call, request_id)
+
+        return self._through_outage(doing, attempt)
 
     def _send(self, call: Call, request_id: str) -> Json:
         if isinstance(call, RawCall):
@@ -216,6 +234,17 @@ class ComputeClient:
         return InplaceError(
             f"Could not {doing}: no usable answer from {where} ({cause}). Check {check} and the network."
         )
+
+
+def _got_through(call: Call, timeout: float, doing: str) -> bool:
+    if not (isinstance(call, SdkCall) and call.got_through):
+        return False
+    try:
+        return wait_for(call.got_through, min(timeout, _EFFECT_SECONDS), "")
+    except WaitTimeout:
+        return False
+    except ComputeError as error:  # Not GCE's answer to the call, which may be under way.
+        raise InplaceError(f"{error} It was to see whether the request to {doing} had arrived.") from None
 
 
 def _check_not_too_soon(call: Call, answer: str) -> None:

@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -94,13 +94,13 @@ class GroupManager:
             )
         return now
 
-    def apply(self, member: Member, minimal_action: str, most_disruptive_action: str) -> None:
-        """The group only stores the intent: the member changes afterwards."""
-        actions = minimal_action, most_disruptive_action
+    def apply(self, member: Member, least: str, most: str, got_through: Callable[[], bool]) -> None:
+        """The group only stores the intent: the member changes afterwards, by an action from `least` to `most`."""
         call = SdkCall(
             "applyUpdatesToInstances",
             self.group.name,
-            lambda sdk: sdk.apply_updates(self.group.path, member.link, *actions),
+            lambda sdk: sdk.apply_updates(self.group.path, member.link, least, most),
+            got_through=got_through,
         )
         self._client.write(call, self._timeout)
 

@@ -138,12 +138,25 @@ class MemberUpdate:
             self.manager.confirm()
             self.context.say("restarting" if self.work.stops else "updating")
             try:
-                self.manager.apply(member, self.move.minimal_action, self.move.most_disruptive_action)
+                self._ask_group(member, self.move.minimal_action)
             except InplaceError as error:
                 if isinstance(error, ComputeError) and error.is_refusal:
                     raise
                 return error
         return None
+
+    def _ask_group(self, member: Member, minimal_action: str) -> None:
+        """Ask for an update to the group's template. `member` and the VM must have just been read."""
+        booted, keeps_template = self.editor.vm.last_start, member.template == self.manager.template
+
+        def got_through() -> bool:
+            now = self.manager.roster().members.get(self.target.id, member)
+            has_begun = member.action == NO_ACTION and now.action != NO_ACTION
+            if keeps_template:  # Then only the VM tells of a restart that is already over.
+                return has_begun or self.editor.refresh().last_start != booted
+            return has_begun or now.template != member.template
+
+        self.manager.apply(member, minimal_action, self.move.most_disruptive_action, got_through)
 
     def _confirmed(self, member: Member | None) -> Member:
         """The update resets every key, so any that has changed since the plan would be lost unseen."""
@@ -239,9 +252,7 @@ class MemberUpdate:
             disturbed = vm.last_start != booted or vm.power != self.work.relied_on[POWER] or move.fails_to_start
             retyped = vm.machine_type != self.work.relied_on[MACHINE_TYPE]
             if disturbed or retyped or now.action != NO_ACTION or now.template != move.way_back:
-                manager.apply(
-                    member, move.most_disruptive_action if disturbed else REFRESH, move.most_disruptive_action
-                )
+                self._ask_group(now, move.most_disruptive_action if disturbed else REFRESH)
             if plan.repoints:
                 manager.point(plan.current.path)
         return vm.last_start if disturbed and self._reboots else None
