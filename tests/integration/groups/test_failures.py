@@ -154,8 +154,9 @@ def boot_script_for_all_instances(compute):
     return {}
 
 
+# The restart is over at once, or lasts longer than the task watches for it, or has yet to be stored by the group.
+@pytest.mark.parametrize("slow", [{"default": 0}, {"stop": 6}, {"applyUpdatesToInstances": 1}], ids=str)
 @pytest.mark.parametrize("task", [resize, boot_script, boot_script_for_all_instances])
-@pytest.mark.parametrize("slow", [{"default": 0}, {"start": 1}, {"applyUpdatesToInstances": 1}], ids=str)
 def test_an_update_whose_answer_is_lost_is_not_sent_again(compute, task, slow):
     add_web(compute, members="a")
     options = {"allow_restart": True, "allow_boot_script_change": True} | task(compute)
